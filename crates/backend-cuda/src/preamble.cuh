@@ -1,0 +1,8 @@
+// CUDA's spelling of what `runtime.cuh` asks of a driver.
+
+#define AU_LANES 32
+#define AU_SHUFFLE(word, lane) __shfl_sync(~0U, word, lane)
+#define AU_BALLOT(condition) __ballot_sync(~0U, condition)
+#define AU_ASSUME(condition) __builtin_assume(condition)
+
+#line 1

@@ -1,0 +1,40 @@
+//! Ranks, and the values that they share.
+//!
+//! - A [`Comm`] is one rank's end of a communicator: [`Threads`] in one process, or `Mpi`.
+//! - A [`Layout`] says which items each rank owns, and which it holds copies of: its ghosts.
+//! - A [`Field`] has a value for each item, on any backend, and knows whether its ghosts are current.
+//!
+//! Calls marked *collective* must be made by every rank, in the same order.
+//!
+//! ```
+//! use aureole_backend_host::Host;
+//! use aureole_halo_comm::{Error, Field, Layout, Threads};
+//!
+//! let next_door = Threads::run(3, |comm| {
+//!     let (dev, rank) = (Host::with_threads(1)?, comm.rank() as u64);
+//!     let layout = Layout::new(&comm, &[rank], &[(rank + 1) % 3])?;
+//!     let mut u = Field::from_vec(&dev, &layout, vec![10.0 * rank as f64])?;
+//!     u.update()?;
+//!     assert_eq!(u.sum()?, 30.0);
+//!     Ok::<_, Error>(u.with_ghosts()?.host()?[1])
+//! })?;
+//! assert_eq!(next_door, [10.0, 20.0, 0.0]);
+//! # Ok::<(), Error>(())
+//! ```
+
+mod collective;
+mod comm;
+mod directory;
+mod error;
+mod field;
+mod layout;
+mod plan;
+mod transport;
+
+pub use comm::{Comm, Node};
+pub use error::{Error, Result};
+pub use field::{Field, PendingUpdate};
+pub use layout::Layout;
+#[cfg(feature = "mpi")]
+pub use transport::mpi::Mpi;
+pub use transport::{launched_ranks, threads::Threads};

@@ -1,0 +1,128 @@
+//! Bounds for generic kernels.
+
+use std::fmt::Debug;
+
+use aureole_memory_core::Element;
+use num_traits::{AsPrimitive, ConstZero, Float, NumAssign, PrimInt};
+
+/// The arithmetic whose meaning the device prelude mirrors. It is out of users' reach, which seals
+/// the public traits.
+pub trait Arithmetic: Copy {
+    fn plus(self, other: Self) -> Self;
+    fn minus(self, other: Self) -> Self;
+    fn times(self, other: Self) -> Self;
+    fn negated(self) -> Self;
+    fn magnitude(self) -> Self;
+    fn is_divisible_by(self, divisor: Self) -> bool;
+    fn lesser(self, other: Self) -> Self;
+    fn greater(self, other: Self) -> Self;
+}
+
+/// Any integer or float type of the kernel language.
+pub trait Number:
+    Element + Arithmetic + NumAssign + ConstZero + PartialOrd + Debug + AsPrimitive<Self::Wide>
+{
+    /// The type of a sum: a 64-bit integer for integers, and `Self` for floats.
+    type Wide: Number;
+    /// The lowest value, which for floats is minus infinity.
+    const LOWEST: Self;
+    /// The highest value, which for floats is infinity.
+    const HIGHEST: Self;
+}
+
+/// Any integer type of the kernel language.
+pub trait Integer: Number + PrimInt + AsPrimitive<usize> {}
+
+/// `f32` or `f64`.
+pub trait Real: Number + Float + AsPrimitive<f64> {
+    /// The unsigned integer of the same size.
+    type Bits: Integer;
+    /// The bit pattern of this value.
+    fn to_bits(self) -> Self::Bits;
+    /// The value with this bit pattern.
+    fn from_bits(bits: Self::Bits) -> Self;
+    /// The nearest value to `value`. Outside a kernel, this makes constants to capture.
+    fn from_f64(value: f64) -> Self;
+}
+
+macro_rules! integers {
+    ($($integer:ident => $wide:ident),*) => {$(
+        impl Arithmetic for $integer {
+            #[inline(always)]
+            fn plus(self, other: Self) -> Self { self.wrapping_add(other) }
+            #[inline(always)]
+            fn minus(self, other: Self) -> Self { self.wrapping_sub(other) }
+            #[inline(always)]
+            fn times(self, other: Self) -> Self { self.wrapping_mul(other) }
+            #[inline(always)]
+            fn negated(self) -> Self { self.wrapping_neg() }
+            #[inline(always)]
+            fn magnitude(self) -> Self { self.abs_diff(0) as Self }
+            #[inline(always)]
+            fn is_divisible_by(self, divisor: Self) -> bool { self.checked_div(divisor).is_some() }
+            #[inline(always)]
+            fn lesser(self, other: Self) -> Self { Ord::min(self, other) }
+            #[inline(always)]
+            fn greater(self, other: Self) -> Self { Ord::max(self, other) }
+        }
+
+        impl Number for $integer {
+            type Wide = $wide;
+            const LOWEST: Self = Self::MIN;
+            const HIGHEST: Self = Self::MAX;
+        }
+
+        impl Integer for $integer {}
+    )*};
+}
+integers!(u8 => u64, u16 => u64, u32 => u64, u64 => u64, usize => usize);
+integers!(i8 => i64, i16 => i64, i32 => i64, i64 => i64, isize => isize);
+
+macro_rules! reals {
+    ($($real:ident => $bits:ident),*) => {$(
+        impl Arithmetic for $real {
+            #[inline(always)]
+            fn plus(self, other: Self) -> Self { self + other }
+            #[inline(always)]
+            fn minus(self, other: Self) -> Self { self - other }
+            #[inline(always)]
+            fn times(self, other: Self) -> Self { self * other }
+            #[inline(always)]
+            fn negated(self) -> Self { -self }
+            #[inline(always)]
+            fn magnitude(self) -> Self { self.abs() }
+            #[inline(always)]
+            fn is_divisible_by(self, _: Self) -> bool { true }
+            // Of equal values only the zeros differ, and only in the sign bit.
+            #[inline(always)]
+            fn lesser(self, other: Self) -> Self {
+                let tie = Self::from_bits(self.to_bits() | other.to_bits());
+                let rest = if self == other { tie } else { Self::NAN };
+                if self < other { self } else if other < self { other } else { rest }
+            }
+            #[inline(always)]
+            fn greater(self, other: Self) -> Self {
+                let tie = Self::from_bits(self.to_bits() & other.to_bits());
+                let rest = if self == other { tie } else { Self::NAN };
+                if self > other { self } else if other > self { other } else { rest }
+            }
+        }
+
+        impl Number for $real {
+            type Wide = Self;
+            const LOWEST: Self = Self::NEG_INFINITY;
+            const HIGHEST: Self = Self::INFINITY;
+        }
+
+        impl Real for $real {
+            type Bits = $bits;
+            #[inline(always)]
+            fn to_bits(self) -> $bits { self.to_bits() }
+            #[inline(always)]
+            fn from_bits(bits: $bits) -> Self { Self::from_bits(bits) }
+            #[inline(always)]
+            fn from_f64(value: f64) -> Self { value as Self }
+        }
+    )*};
+}
+reals!(f32 => u32, f64 => u64);

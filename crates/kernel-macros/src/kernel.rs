@@ -1,0 +1,130 @@
+//! `kernel!([captures] |argument| body)`.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::{
+    Error, Expr, ExprClosure, Result, Token, bracketed,
+    parse::{Parse, ParseStream},
+    punctuated::Punctuated,
+    spanned::Spanned,
+};
+
+use crate::{
+    generated,
+    lower::{Lower, Role},
+    template::Template,
+};
+
+pub(crate) struct Kernel {
+    captures: Punctuated<Capture, Token![,]>,
+    closure: ExprClosure,
+}
+
+/// `name`, `&name` or `&mut name`, each with an optional `= expression`.
+struct Capture {
+    role: Role,
+    name: Ident,
+    value: Option<Expr>,
+}
+
+impl Parse for Kernel {
+    fn parse(input: ParseStream) -> Result<Self> {
+        if !input.peek(syn::token::Bracket) {
+            return Err(input.error("a kernel starts with its captures: `[a, &x, &mut y] |i| ..`"));
+        }
+        let list;
+        bracketed!(list in input);
+        let captures = list.parse_terminated(Capture::parse, Token![,])?;
+        let closure = input.parse()?;
+        input.parse::<Option<Token![,]>>()?;
+        Ok(Self { captures, closure })
+    }
+}
+
+impl Parse for Capture {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let role = match input.parse::<Option<Token![&]>>()? {
+            None => Role::Local,
+            Some(_) if input.parse::<Option<Token![mut]>>()?.is_some() => Role::Written,
+            Some(_) => Role::Read,
+        };
+        let hint = "capture a name, or give an expression one: `&x = self.x`";
+        let name = input.parse().map_err(|error| Error::new(error.span(), hint))?;
+        let value = input.parse::<Option<Token![=]>>()?.map(|_| input.parse()).transpose()?;
+        if !input.is_empty() && !input.peek(Token![,]) {
+            return Err(input.error(hint));
+        }
+        Ok(Self { role, name, value })
+    }
+}
+
+impl Kernel {
+    pub(crate) fn expand(&self) -> Result<TokenStream> {
+        let closure = &self.closure;
+        let [parameter] = closure.inputs.iter().collect::<Vec<_>>()[..] else {
+            return Err(Error::new(closure.span(), "a kernel takes one argument: `|i| ..`"));
+        };
+
+        // `aureole_kernel_lang` declares the names `argument` and `capture0`, `capture1`...
+        let mut lower = Lower::new();
+        for (position, capture) in self.captures.iter().enumerate() {
+            lower.declare(&capture.name, format!("capture{position}"), capture.role);
+        }
+        lower.bind(parameter, "argument", Role::Index)?;
+        let argument = lower.template.probe(parameter.span());
+        let (body, result) = lower.body(&closure.body)?;
+
+        let (mut captures, mut pattern) = (quote!(()), quote!(()));
+        for (position, capture) in self.captures.iter().enumerate().rev() {
+            let (name, value) = (&capture.name, capture.expand(&lower, position));
+            captures = quote!((#value, #captures));
+            pattern = quote!((#name, #pattern));
+        }
+
+        let runtime = lower.runtime.path(Span::mixed_site());
+        let site = lower.runtime.site(Span::call_site());
+        let probes = lower.template.declare_probes(&lower.runtime);
+        let (source, text, output) = (Template::source(), lower.template.fill(), &closure.output);
+        // Temporaries in a `match` scrutinee last for the caller's whole statement. The `unsafe`
+        // block holds none of the user's tokens; it vouches that the two forms are one program.
+        Ok(quote_spanned! {Span::mixed_site()=>
+            match #captures {
+                captures => {
+                    #probes
+                    let parts = #runtime::Parts::new(
+                        captures,
+                        #site,
+                        (#argument, #result),
+                        #[inline(always)]
+                        move |#parameter, #pattern| #output { #body },
+                        move |#source| #text,
+                    );
+                    unsafe { parts.into_kernel() }
+                }
+            }
+        })
+    }
+}
+
+impl Capture {
+    fn expand(&self, lower: &Lower, position: usize) -> TokenStream {
+        let name = &self.name;
+        let span = generated(name.span());
+        let runtime = lower.runtime.path(span);
+        let value = match &self.value {
+            Some(value) => quote_spanned!(span=> (#value)),
+            None => quote!(#name),
+        };
+        // The first use that every index makes is where a short array is reported.
+        let certain_use = lower.certain_use(position);
+        let site = lower.runtime.site(certain_use.unwrap_or(name.span()));
+        let at_every_index = certain_use.is_some();
+        match self.role {
+            Role::Read => quote_spanned! {span=>
+                #runtime::Read::<_, _, #at_every_index>(#value.view(), #site)
+            },
+            Role::Written => quote_spanned!(span=> #runtime::Write(#value.view_mut(), #site)),
+            Role::Local | Role::Index => quote_spanned!(span=> #runtime::by_value(#value)),
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! The contract between Aureole and a device.
+
+use std::ptr::NonNull;
+
+use crate::{Launch, Result, Task};
+
+/// The alignment of every block from [`Backend::alloc`]: a cache line, or the widest vector.
+pub const ALIGNMENT: usize = 64;
+
+/// The form of work that a backend launches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// Compiled Rust, called on blocks of indices: [`Launch::Native`].
+    Native,
+    /// Device source with packed arguments: [`Launch::Device`].
+    Device,
+}
+
+/// Where a block of memory lives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    /// Kernels can reach it. The host can only if the backend is [`UNIFIED`](Backend::UNIFIED).
+    Device,
+    /// Host memory that kernels reach at the same address, and that copies move at full speed.
+    Pinned,
+}
+
+/// Which way a copy goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// From host memory, pinned or not, to [`Space::Device`].
+    Up,
+    /// From [`Space::Device`] to host memory, pinned or not.
+    Down,
+}
+
+/// How a device runs neighbouring indices, for sizing launches and laying out data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    /// Indices that run in lockstep, and so should touch neighbouring addresses: 32 or 64 on a
+    /// GPU, and 1 on a CPU.
+    pub lanes: usize,
+    /// The multiprocessors of a GPU, or the threads of a CPU backend.
+    pub processors: usize,
+}
+
+/// A device with one ordered queue. A clone is another handle on the same queue.
+///
+/// The four required methods are enough for a synchronous backend in host memory:
+///
+/// ```
+/// use aureole_memory_core::{Array, Backend, Direction, Launch, Result, Space, Task, heap};
+/// use std::ptr::NonNull;
+///
+/// #[derive(Clone)]
+/// struct Serial;
+///
+/// // SAFETY: each method does its work at once, in host memory.
+/// unsafe impl Backend for Serial {
+///     fn alloc(&self, bytes: usize, _: Space) -> Result<NonNull<u8>> {
+///         heap::alloc(bytes)
+///     }
+///     unsafe fn free(&self, block: NonNull<u8>, bytes: usize, _: Space) {
+///         unsafe { heap::free(block, bytes) }
+///     }
+///     unsafe fn copy(&self, to: *mut u8, from: *const u8, bytes: usize, _: Direction) -> Result<()> {
+///         unsafe { to.copy_from_nonoverlapping(from, bytes) };
+///         Ok(())
+///     }
+///     unsafe fn launch(&self, launch: Launch<'_, impl Task>) -> Result<()> {
+///         let task = launch.native()?;
+///         unsafe { task.run(0..task.units()) };
+///         Ok(())
+///     }
+/// }
+///
+/// assert_eq!(Array::<u32, _>::zeros(&Serial, 3)?.host()?, [0, 0, 0]);
+/// # Ok::<(), aureole_memory_core::Error>(())
+/// ```
+///
+/// # Safety
+///
+/// Safe code relies on every method doing what its documentation says. Copies, launches and frees
+/// take effect in the order of their calls, from whichever thread. They may still be pending when
+/// the call returns, unless the backend is [`UNIFIED`](Self::UNIFIED).
+pub unsafe trait Backend: Clone + Send + Sync + 'static {
+    /// The form of work that [`launch`](Self::launch) is given.
+    const FORM: Form = Form::Native;
+
+    /// Whether kernels run in ordinary host memory, and all work is over when its call returns.
+    /// Arrays then have one allocation and are never copied.
+    const UNIFIED: bool = matches!(Self::FORM, Form::Native);
+
+    /// Allocates `bytes` uninitialised bytes, aligned to [`ALIGNMENT`]. `bytes` may be 0.
+    fn alloc(&self, bytes: usize, space: Space) -> Result<NonNull<u8>>;
+
+    /// Frees a block. Work that is already queued can still use it.
+    ///
+    /// # Safety
+    ///
+    /// The block came from this queue's [`alloc`](Self::alloc), with the same `bytes` and `space`,
+    /// and is not used again.
+    unsafe fn free(&self, block: NonNull<u8>, bytes: usize, space: Space);
+
+    /// Queues a copy.
+    ///
+    /// # Safety
+    ///
+    /// Both ranges are valid and lie where `direction` says. Until the copy is over, the host does
+    /// not write the source or touch the destination.
+    unsafe fn copy(
+        &self,
+        to: *mut u8,
+        from: *const u8,
+        bytes: usize,
+        direction: Direction,
+    ) -> Result<()>;
+
+    /// Launches work of this backend's [`FORM`](Self::FORM).
+    ///
+    /// A native task has had each of its units run exactly once when this returns. If a unit
+    /// unwinds, the unwinding goes on in the caller once no unit is running.
+    ///
+    /// # Safety
+    ///
+    /// The work is free of races, and touches only memory that this queue's kernels can reach.
+    unsafe fn launch(&self, launch: Launch<'_, impl Task>) -> Result<()>;
+
+    /// Waits for all queued work. Reports the first fault of a kernel since the last report.
+    fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Queues the zeroing of device memory. The default suits memory that the host can write, and
+    /// a backend with any other kind must replace it.
+    ///
+    /// # Safety
+    ///
+    /// The range lies in a live [`Space::Device`] block of this queue.
+    unsafe fn zero(&self, block: *mut u8, bytes: usize) -> Result<()> {
+        self.synchronize()?;
+        // SAFETY: the range is valid, and no queued work is using it.
+        unsafe { block.write_bytes(0, bytes) };
+        Ok(())
+    }
+
+    /// Whether this queue's kernels may use `other`'s arrays. The default suits synchronous
+    /// backends in host memory, and any other must replace it.
+    fn shares_memory_with(&self, _other: &Self) -> bool {
+        true
+    }
+
+    /// How this device runs neighbouring indices.
+    fn shape(&self) -> Shape {
+        Shape { lanes: 1, processors: 1 }
+    }
+}
+
+/// [`Backend::alloc`] and [`Backend::free`] on the global allocator.
+pub mod heap {
+    use std::{alloc::Layout, ptr::NonNull};
+
+    use crate::{ALIGNMENT, Error, Result};
+
+    fn layout(bytes: usize) -> Option<Layout> {
+        Layout::from_size_align(bytes.max(1), ALIGNMENT).ok()
+    }
+
+    /// Allocates `bytes` uninitialised bytes, aligned to [`ALIGNMENT`].
+    pub fn alloc(bytes: usize) -> Result<NonNull<u8>> {
+        layout(bytes)
+            // SAFETY: the layout's size is not zero.
+            .and_then(|layout| NonNull::new(unsafe { std::alloc::alloc(layout) }))
+            .ok_or(Error::OutOfHostMemory { asked: bytes })
+    }
+
+    /// Frees a block.
+    ///
+    /// # Safety
+    ///
+    /// The block came from [`alloc`] with the same `bytes`, and is not used again.
+    pub unsafe fn free(block: NonNull<u8>, bytes: usize) {
+        // SAFETY: `alloc` succeeded, so it made this very layout.
+        unsafe { std::alloc::dealloc(block.as_ptr(), layout(bytes).unwrap_unchecked()) }
+    }
+}

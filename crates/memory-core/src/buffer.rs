@@ -1,0 +1,45 @@
+//! An owned, uninitialised block of a backend's memory.
+
+use std::ptr::NonNull;
+
+use crate::{Backend, Element, Error, Result, Space};
+
+pub(crate) struct Buffer<T, B: Backend> {
+    backend: B,
+    block: NonNull<T>,
+    bytes: usize,
+    space: Space,
+}
+
+// SAFETY: a buffer owns its block, and hands out only raw pointers to it.
+unsafe impl<T: Send, B: Backend> Send for Buffer<T, B> {}
+// SAFETY: as above.
+unsafe impl<T: Sync, B: Backend> Sync for Buffer<T, B> {}
+
+impl<T: Element, B: Backend> Buffer<T, B> {
+    pub(crate) fn new(backend: &B, len: usize, space: Space) -> Result<Self> {
+        let element_bytes = size_of::<T>();
+        let bytes = len
+            .checked_mul(element_bytes)
+            .filter(|&bytes| bytes <= isize::MAX as usize)
+            .ok_or(Error::TooLarge { len, element_bytes })?;
+        let block = match bytes {
+            0 => NonNull::dangling(),
+            _ => backend.alloc(bytes, space)?.cast(),
+        };
+        Ok(Self { backend: backend.clone(), block, bytes, space })
+    }
+
+    pub(crate) fn ptr(&self) -> *mut T {
+        self.block.as_ptr()
+    }
+}
+
+impl<T, B: Backend> Drop for Buffer<T, B> {
+    fn drop(&mut self) {
+        if self.bytes > 0 {
+            // SAFETY: `new` allocated the block with these arguments.
+            unsafe { self.backend.free(self.block.cast(), self.bytes, self.space) }
+        }
+    }
+}

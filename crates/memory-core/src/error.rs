@@ -1,0 +1,89 @@
+//! Errors of backends, arrays and kernels.
+
+use std::{ops::Range, panic::Location};
+
+/// A result with this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A place in a user's source.
+pub type Site = &'static Location<'static>;
+
+/// What can go wrong on one device.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its fields")]
+pub enum Error {
+    /// A kernel did something that panics in ordinary Rust. The device is still usable.
+    #[error(transparent)]
+    Fault(#[from] Fault),
+
+    /// The host's allocator refused.
+    #[error("out of host memory: asked for {asked} bytes")]
+    OutOfHostMemory { asked: usize },
+
+    /// The device's allocator refused, even after the pool gave back what it held.
+    #[error("out of device memory: asked for {asked} bytes, and {free} are free")]
+    OutOfDeviceMemory { asked: usize, free: usize },
+
+    /// A size does not fit in the address space.
+    #[error("an array of {len} elements of {element_bytes} bytes is larger than the address space")]
+    TooLarge { len: usize, element_bytes: usize },
+
+    /// A sub-view does not lie in its array.
+    #[error("the range {range:?} does not lie in an array of length {len}")]
+    BadRange { range: Range<usize>, len: usize },
+
+    /// An algorithm had more to write than an output could take.
+    #[error("the {output} output has length {len}, and needs {needed}")]
+    OutputTooShort { output: &'static str, len: usize, needed: usize },
+
+    /// An array was used on a queue other than its own.
+    #[error("the array belongs to another device or queue; use the backend that created it")]
+    WrongBackend,
+
+    /// A backend cannot start on this machine.
+    #[error("{backend} is not available: {reason}")]
+    Unavailable { backend: &'static str, reason: String },
+
+    /// A device compiler refused a kernel.
+    #[error("the kernel at {origin} did not compile for the device:\n{log}")]
+    Compile { origin: Site, log: String },
+
+    /// A call into a driver or the operating system failed.
+    #[error("{call} failed: {message}")]
+    Driver { call: &'static str, message: String },
+
+    /// A backend was asked for something that it cannot do.
+    #[error("not supported: {0}")]
+    Unsupported(&'static str),
+}
+
+/// A failed check in a kernel, and where it stands in the user's source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("kernel fault at {site}: {kind}")]
+pub struct Fault {
+    /// The expression that failed.
+    pub site: Site,
+    /// What failed.
+    pub kind: FaultKind,
+}
+
+/// The checks that a kernel makes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum FaultKind {
+    /// An index was not below the length.
+    #[error("index {index} is out of bounds for length {len}")]
+    Index {
+        /// The index.
+        index: usize,
+        /// The length of what was indexed.
+        len: usize,
+    },
+    /// An integer `/` or `%` had a divisor of zero, or was `MIN / -1`.
+    #[error("integer division by zero, or with overflow")]
+    Division,
+    /// An `assert!` was false.
+    #[error("assertion failed")]
+    Assertion,
+}

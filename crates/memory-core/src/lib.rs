@@ -1,0 +1,25 @@
+//! The bottom layer of Aureole: the [`Backend`] contract, and the memory built on it.
+//!
+//! - A backend is a device with one ordered queue. It allocates, frees, copies and launches, and
+//!   trusts its arguments: the layers above it check them, so an error is the same everywhere.
+//! - An [`Array`] has a host side and a device side, and knows which is current. Borrowing it for
+//!   a kernel or for the host makes the copy that is due, so there is nothing to synchronise by hand.
+//! - A [`Pool`] lets a backend with a slow allocator reuse its blocks.
+
+mod array;
+mod backend;
+mod buffer;
+mod element;
+mod error;
+mod launch;
+mod mirror;
+mod pool;
+mod view;
+
+pub use array::Array;
+pub use backend::{ALIGNMENT, Backend, Direction, Form, Shape, Space, heap};
+pub use element::{Element, Type, Value, bytes_of, bytes_of_mut};
+pub use error::{Error, Fault, FaultKind, Result, Site};
+pub use launch::{DeviceTask, Launch, Program, Task};
+pub use pool::Pool;
+pub use view::{View, ViewMut};

@@ -1,0 +1,172 @@
+//! A sum whose bits do not depend on the order of its terms.
+//!
+//! The exponent range is cut into bins of 40 bits, at fixed places, as in Demmel and Nguyen's
+//! binned summation: bin `j` counts in units of 2^(40j - 1074). Rounding a value to the unit of
+//! each bin in turn splits it into integer slices, which depend on that value alone. Slices add
+//! exactly, so order cannot matter. A state keeps the three bins below the largest value so far;
+//! when a larger one comes, the lower bins fall away whole, as if it had come first.
+
+use aureole_kernel_lang::{
+    Real, device,
+    skeleton::{Probe, Source},
+};
+
+use crate::{Reducer, reducer::reducer_methods};
+
+/// The sum of `f32` or `f64` values, with the same bits for any order, backend, number of threads
+/// and number of ranks.
+///
+/// Its error is at most one ulp of the result, plus `n * 2^-80 * max|x|`. Nothing overflows before
+/// the end.
+///
+/// ```
+/// # use aureole_backend_host::Host;
+/// # use aureole_kernel_lang::kernel;
+/// # use aureole_parallel_algos::{Algorithms, ReproducibleSum};
+/// let x = [1e16, 1.0, -1e16];
+/// assert_eq!(Host::new()?.reduce(3, ReproducibleSum, kernel!([x] |i| x[i]))?, 1.0);
+/// # Ok::<(), aureole_memory_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ReproducibleSum;
+
+/// For each kept bin from the highest down, the low bits of its total; at `CARRIES`, their high
+/// bits; and at `HEAD`, the highest bin's number and the flags.
+type Bins = [i64; 7];
+
+const KEPT: usize = 3;
+const CARRIES: usize = KEPT;
+const HEAD: usize = 2 * KEPT;
+
+const BIN_BITS: i64 = 40;
+/// A total's low part has this many bits, which leaves room to add two, or one and a batch.
+const LOW_BITS: i64 = 60;
+
+const TOP: i64 = 0xff;
+const PLUS_INFINITY: i64 = 0x100;
+const MINUS_INFINITY: i64 = 0x200;
+/// NaN sets both flags, since the two infinities make NaN too.
+const INFINITIES: i64 = PLUS_INFINITY | MINUS_INFINITY;
+
+/// Adding 1.5 * 2^52 units to a small number rounds it to a unit, and leaves the number of units in
+/// the low bits of the sum. These do so for each kept bin, in units of the highest.
+const ROUNDERS: [f64; KEPT] = {
+    let (first, step) = ((3_u64 << 51) as f64, (1_u64 << BIN_BITS) as f64);
+    [first, first / step, first / step / step]
+};
+
+/// Moves a state's window up, so that its highest bin is `top`.
+#[device]
+fn raise(mut bins: Bins, top: i64) -> Bins {
+    let rise = top - (bins[HEAD] & TOP);
+    if rise > 0 {
+        for step in 0..KEPT as i64 {
+            if step < rise {
+                let [high, middle, _, high_carry, middle_carry, _, head] = bins;
+                bins = [0, high, middle, 0, high_carry, middle_carry, head];
+            }
+        }
+        bins[HEAD] += rise;
+    }
+    bins
+}
+
+/// Adds to the total of a bin.
+#[device]
+fn deposit(mut bins: Bins, bin: usize, slices: i64) -> Bins {
+    let total = bins[bin] + slices;
+    bins[bin] = total & ((1 << LOW_BITS) - 1);
+    bins[CARRIES + bin] += total >> LOW_BITS;
+    bins
+}
+
+#[device]
+fn absorb<T: Real, const K: usize>(mut bins: Bins, values: [T; K]) -> Bins {
+    let mut high_word: u32 = 0;
+    for k in 0..K {
+        let value: f64 = values[k].as_();
+        high_word = high_word.max((value.to_bits() >> 32) as u32 & 0x7fff_ffff);
+    }
+    let exponent = high_word >> 20;
+    if exponent == 0x7ff {
+        // The finite values no longer matter.
+        for k in 0..K {
+            let value: f64 = values[k].as_();
+            bins[HEAD] |= if value < f64::INFINITY { 0 } else { PLUS_INFINITY };
+            bins[HEAD] |= if value > f64::NEG_INFINITY { 0 } else { MINUS_INFINITY };
+        }
+        return bins;
+    }
+
+    // The lowest bin such that every value rounds to zero in the one above.
+    bins = raise(bins, ((exponent + 52) / BIN_BITS as u32) as i64);
+    let per_unit = f64::from_bits(((1023 + 1074 - BIN_BITS * (bins[HEAD] & TOP)) << 52) as u64);
+    let mut sums: [u64; KEPT] = [0; KEPT];
+    for k in 0..K {
+        let value: f64 = values[k].as_();
+        let mut rest = value * per_unit;
+        for bin in 0..KEPT {
+            let rounded = rest + ROUNDERS[bin];
+            sums[bin] += rounded.to_bits();
+            rest -= rounded - ROUNDERS[bin];
+        }
+    }
+    for bin in 0..KEPT {
+        bins = deposit(bins, bin, (sums[bin] - K as u64 * ROUNDERS[bin].to_bits()) as i64);
+    }
+    bins
+}
+
+#[device]
+fn merge(a: Bins, b: Bins) -> Bins {
+    let (mut sum, b) = (raise(a, b[HEAD] & TOP), raise(b, a[HEAD] & TOP));
+    for bin in 0..KEPT {
+        sum = deposit(sum, bin, b[bin]);
+        sum[CARRIES + bin] += b[CARRIES + bin];
+    }
+    sum[HEAD] |= b[HEAD];
+    sum
+}
+
+/// Rounds the exact total of the kept bins, once.
+fn round(bins: Bins) -> f64 {
+    match bins[HEAD] & INFINITIES {
+        0 => {}
+        PLUS_INFINITY => return f64::INFINITY,
+        MINUS_INFINITY => return f64::NEG_INFINITY,
+        _ => return f64::NAN,
+    }
+    let total = |bin: usize| (i128::from(bins[CARRIES + bin]) << LOW_BITS) + i128::from(bins[bin]);
+    let fraction = |total: i128| total & ((1 << BIN_BITS) - 1);
+    let middle = total(1) + (total(2) >> BIN_BITS);
+    let high = total(0) + (middle >> BIN_BITS);
+    let low = fraction(middle) << BIN_BITS | fraction(total(2));
+
+    // The sum is `high * 2^80 + low`. Where that overflows, one sticky bit stands for the lowest 64,
+    // which are far below the 53 that are kept.
+    let dropped = if high.unsigned_abs() < 1 << 46 { 0 } else { 64 };
+    let sticky = i128::from(low & ((1 << dropped) - 1) != 0);
+    let digits = high << (2 * BIN_BITS - dropped) | low >> dropped | sticky;
+
+    // Two factors keep each of them normal. Both products are exact, short of overflow.
+    let exponent = BIN_BITS * ((bins[HEAD] & TOP) - 2) - 1074 + dropped;
+    let power_of_two = |exponent: i64| f64::from_bits(((1023 + exponent) << 52) as u64);
+    digits as f64 * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2)
+}
+
+// SAFETY: both forms come from the same `#[device]` functions.
+unsafe impl<T: Real> Reducer<T> for ReproducibleSum {
+    type State = Bins;
+    type Output = T;
+    const IDENTITY: Bins = [0, 0, 0, 0, 0, 0, KEPT as i64 - 1];
+
+    fn neutral() -> T {
+        T::ZERO
+    }
+
+    fn finish(bins: Bins) -> T {
+        T::from_f64(round(bins))
+    }
+
+    reducer_methods!(absorb, merge);
+}

@@ -1,0 +1,2 @@
+//! Solver.
+fn main() {}

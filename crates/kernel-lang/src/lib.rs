@@ -80,7 +80,7 @@ pub mod __private {
         capture::{Read, Write, by_value},
         closure::Parts,
         fault::site,
-        source::{Function, Probe, Source},
+        source::{Function, Probe, Source, any_value},
     };
 
     pub mod ops {

@@ -51,6 +51,11 @@ impl<T> Probe<T> {
     }
 }
 
+/// An argument for the copy of a function's body that is only type-checked.
+pub fn any_value<T>() -> T {
+    unreachable!("this copy of the body never runs")
+}
+
 pub(crate) fn type_name(of: Type) -> String {
     match of {
         Type::Scalar("bool") => "bool".into(),

@@ -40,7 +40,7 @@ pub(crate) fn expand(function: &ItemFn) -> Result<TokenStream> {
     let runtime = lower.runtime.path(Span::mixed_site());
     let probes = lower.template.declare_probes(&lower.runtime);
     let (source, text, label) = (Template::source(), lower.template.fill(), readable(name));
-    let bounds = &generics.where_clause;
+    let (bounds, inputs) = (&generics.where_clause, inputs.iter());
     let inline = (!attrs.iter().any(|attr| attr.path().is_ident("inline")))
         .then(|| quote!(#[inline(always)]));
     let lints = attrs.iter().filter(|attr| attr.path().is_ident("allow"));
@@ -70,7 +70,10 @@ pub(crate) fn expand(function: &ItemFn) -> Result<TokenStream> {
             ) -> #runtime::Function #bounds {
                 #probes
                 let _: #runtime::Probe<#output> = #result;
-                let _ = |#inputs| -> #output { #body };
+                let _ = || -> #output {
+                    #(let #inputs = #runtime::any_value();)*
+                    #body
+                };
                 let parameters = [#(<#types as #runtime::Value>::TYPE),*];
                 let result = <#output as #runtime::Value>::TYPE;
                 let body = move |#source: &mut #runtime::Source| #text;

@@ -1,0 +1,106 @@
+//! Builds the linear system, in kernels.
+//!
+//! Each entry gathers from the cells around its row's node, in the global order. So there are no
+//! atomics, and an entry has the same bits on whichever rank it falls.
+
+use aureole::prelude::*;
+
+use crate::{
+    Result,
+    element::{contains, signed_measure, stiffness},
+    matrix::{Matrix, PADDING},
+    mesh::{GHOST, Part},
+    numbering::{Around, Numbering},
+};
+
+/// `matrix * u = load`, for the nodes off the boundary.
+pub(crate) struct System<B: Backend> {
+    pub(crate) matrix: Matrix<B>,
+    pub(crate) inverse_diagonal: Array<f64, B>,
+    pub(crate) load: Field<f64, B>,
+    /// The node of each unknown.
+    pub(crate) unknowns: Array<u32, B>,
+    /// The area or volume of the whole mesh.
+    pub(crate) measure: f64,
+}
+
+impl<B: Backend> System<B> {
+    /// *Collective.*
+    pub(crate) fn assemble<const N: usize>(
+        dev: &B,
+        comm: &Comm,
+        part: &Part<B, N>,
+    ) -> Result<Self> {
+        let Part { ids, points, flags, cells } = part;
+        let around = Around::new(dev, part)?;
+        let numbering = Numbering::new(dev, part, &around)?;
+        let (mut matrix, entry_rows) = Matrix::zeros(dev, &numbering)?;
+        let (rows, unknowns) = (numbering.rows, numbering.nodes.clone());
+        drop(numbering);
+
+        let ids = ids.host()?;
+        let ids: Vec<_> = unknowns.iter().map(|&node| ids[node as usize]).collect();
+        let layout = Layout::new(comm, &ids[..rows], &ids[rows..])?;
+        let unknowns = Array::from_vec(dev, unknowns)?;
+
+        let Around { starts, cells: around } = &around;
+        let Matrix { columns, values, .. } = &mut matrix;
+        dev.for_each(
+            entry_rows.len(),
+            kernel!(
+                [&entry_rows, &columns, &unknowns, &starts, &around, &cells, &points, &mut values]
+                    | entry
+                    | {
+                        if entry_rows[entry] == PADDING {
+                            return;
+                        }
+                        let (row, column) = (
+                            unknowns[entry_rows[entry] as usize],
+                            unknowns[columns[entry] as usize],
+                        );
+                        let mut sum = 0.0;
+                        for k in starts[row as usize]..starts[row as usize + 1] {
+                            let cell = cells[around[k as usize] as usize];
+                            if contains(cell, column) {
+                                sum += stiffness(cell, points, row, column);
+                            }
+                        }
+                        values[entry] = sum;
+                    }
+            ),
+        )?;
+
+        let (mut inverse_diagonal, mut load) =
+            (Array::zeros(dev, rows)?, Field::zeros(dev, &layout)?);
+        dev.for_each(
+            rows,
+            kernel!(
+                [&unknowns, &starts, &around, &cells, &points, &mut inverse_diagonal, &mut load]
+                    | row
+                    | {
+                        let (node, mut diagonal, mut measure) = (unknowns[row], 0.0, 0.0);
+                        for k in starts[node as usize]..starts[node as usize + 1] {
+                            let cell = cells[around[k as usize] as usize];
+                            diagonal += stiffness(cell, points, node, node);
+                            measure += signed_measure(cell, points).abs();
+                        }
+                        inverse_diagonal[row] = diagonal.recip();
+                        load[row] = measure / N as f64;
+                    }
+            ),
+        )?;
+
+        let own_measure = kernel!(
+            [&cells, &flags, &points] | k | {
+                let cell = cells[k];
+                if flags[cell[0] as usize] & GHOST == 0 {
+                    signed_measure(cell, points).abs()
+                } else {
+                    0.0
+                }
+            }
+        );
+        let measure = comm.reduce(dev, cells.len(), ReproducibleSum, own_measure)?;
+        Ok(Self { matrix, inverse_diagonal, load, unknowns, measure })
+    }
+}

@@ -1,0 +1,185 @@
+//! Solves -Laplace(u) = 1, with u = 0 on the boundary, by P1 elements and Jacobi-preconditioned
+//! conjugate gradients.
+//!
+//! One source runs on every backend and any number of ranks, and gives the same bits. Three habits
+//! make it so: nodes and cells have a global order that the partition does not affect, every local
+//! sum follows that order, and every global sum is a [`ReproducibleSum`].
+//!
+//! ```
+//! use aureole::prelude::*;
+//! use aureole_poisson::{Options, built_in_mesh, solve};
+//!
+//! let hashes = Threads::run(2, |comm| {
+//!     let mesh = (comm.rank() == 0).then(built_in_mesh);
+//!     let solution = solve(&Host::with_threads(1)?, &comm, mesh, &Options::default(), &|_| {})?;
+//!     Ok::<_, aureole_poisson::Error>(solution.summary.solution_hash)
+//! })?;
+//! assert_eq!(hashes[0], hashes[1]);
+//! # Ok::<(), aureole_poisson::Error>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod assembly;
+mod cg;
+mod element;
+mod error;
+mod matrix;
+mod mesh;
+mod numbering;
+mod output;
+
+use aureole::prelude::*;
+use aureole_msh::Mesh;
+pub use error::{Error, Result};
+pub use output::Grid;
+
+use crate::{assembly::System, mesh::Part};
+
+/// How to solve.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// How many times to halve every edge.
+    pub refine: u32,
+    /// The solve ends when the residual's norm is this fraction of the load's.
+    pub rtol: f64,
+    /// It is an error to need more iterations.
+    pub max_iterations: usize,
+    /// Whether rank 0 collects the whole mesh and solution.
+    pub gather: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { refine: 0, rtol: 1e-10, max_iterations: 50_000, gather: false }
+    }
+}
+
+/// What a solve is doing.
+#[derive(Clone, Copy, Debug)]
+pub enum Progress {
+    /// A step of the set-up or the output has begun.
+    Stage(&'static str),
+    /// An iteration has ended.
+    Iteration {
+        /// Its number, from 1.
+        number: usize,
+        /// The residual's norm, as a fraction of the load's.
+        residual: f64,
+    },
+}
+
+/// The figures of a solve, over all ranks.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    /// 2 for triangles, 3 for tetrahedra.
+    pub dim: usize,
+    /// Nodes, after refinement.
+    pub nodes: u64,
+    /// Cells, after refinement.
+    pub cells: u64,
+    /// Nodes on a facet that belongs to only one cell.
+    pub boundary_nodes: u64,
+    /// The total area or volume.
+    pub measure: f64,
+    /// The greatest value of u.
+    pub u_max: f64,
+    /// The integral of u.
+    pub u_integral: f64,
+    /// Iterations of conjugate gradients.
+    pub iterations: usize,
+    /// The slowest rank's mean, leaving out the first iteration, which compiles the kernels.
+    pub seconds_per_iteration: f64,
+    /// The bytes that an iteration must move: each kernel's arrays once, with no padding.
+    pub bytes_per_iteration: u64,
+    /// The wrapping sum, over the nodes off the boundary, of a hash of the global id and u's bits.
+    pub solution_hash: u64,
+}
+
+/// The result of a solve.
+#[derive(Debug)]
+pub struct Solution {
+    /// The same on every rank.
+    pub summary: Summary,
+    /// On rank 0, if [`Options::gather`] is set.
+    pub grid: Option<Grid>,
+}
+
+/// The mounting bracket that ships with the solver.
+pub fn built_in_mesh() -> Mesh {
+    Mesh::parse(include_bytes!("../meshes/bracket.msh")).expect("the built-in mesh is valid")
+}
+
+/// Solves on `mesh`, which rank 0 gives and the others leave out. *Collective.*
+pub fn solve<B: Backend>(
+    dev: &B,
+    comm: &Comm,
+    mesh: Option<Mesh>,
+    options: &Options,
+    progress: &dyn Fn(Progress),
+) -> Result<Solution> {
+    let mesh = mesh.filter(|_| comm.rank() == 0);
+    match comm.all_reduce(Max, mesh.as_ref().map_or(0, |mesh| mesh.dim))? {
+        2 => solve_on::<B, 3>(dev, comm, mesh, options, progress),
+        3 => solve_on::<B, 4>(dev, comm, mesh, options, progress),
+        _ => Err(Error::NoMesh),
+    }
+}
+
+/// Solves on cells of `N` corners.
+fn solve_on<B: Backend, const N: usize>(
+    dev: &B,
+    comm: &Comm,
+    mesh: Option<Mesh>,
+    options: &Options,
+    progress: &dyn Fn(Progress),
+) -> Result<Solution> {
+    progress(Progress::Stage("partitioning"));
+    let coarse = mesh::distribute::<N>(comm, mesh, options)?;
+    progress(Progress::Stage("refining"));
+    let part = Part::refine(dev, comm.rank(), &coarse, options.refine)?;
+    drop(coarse);
+    progress(Progress::Stage("assembling"));
+    let System { matrix, inverse_diagonal, load, unknowns, measure } =
+        System::assemble(dev, comm, &part)?;
+
+    let (u, statistics) = cg::solve(dev, &matrix, &inverse_diagonal, &load, options, progress)?;
+
+    let (ids, rows) = (&part.ids, u.layout().owned_len());
+    let hash =
+        kernel!([&u, &unknowns, &ids] | i | mix(u[i].to_bits() ^ mix(ids[unknowns[i] as usize])));
+    let (nodes, cells) = part.count_owned()?;
+    let (nodes, cells, rows_everywhere, nonzeros, seconds_per_iteration) = comm.all_reduce(
+        (Sum, Sum, Sum, Sum, Max),
+        (nodes, cells, rows as u64, matrix.nonzeros() as u64, statistics.seconds_per_iteration),
+    )?;
+    let summary = Summary {
+        dim: N - 1,
+        nodes,
+        cells,
+        boundary_nodes: nodes - rows_everywhere,
+        measure,
+        u_max: u.max()?.max(0.0),
+        u_integral: u.dot(&load)?,
+        iterations: statistics.iterations,
+        seconds_per_iteration,
+        bytes_per_iteration: cg::bytes_per_iteration(rows_everywhere, nonzeros),
+        solution_hash: comm.reduce(dev, rows, Sum, hash)?,
+    };
+
+    drop((matrix, inverse_diagonal, load));
+    let mut grid = None;
+    if options.gather {
+        progress(Progress::Stage("gathering"));
+        grid = Grid::gather(comm, &part, unknowns.host()?, u.view().host()?)?;
+    }
+    Ok(Solution { summary, grid })
+}
+
+/// A bijection in which every input bit affects every output bit, with SplitMix64's constants.
+#[device]
+fn mix(mut bits: u64) -> u64 {
+    bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ (bits >> 31)
+}

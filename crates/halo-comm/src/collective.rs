@@ -33,7 +33,7 @@ impl Comm {
     /// # use aureole_parallel_algos::{Max, Sum};
     /// let dev = Host::new()?;
     /// let results = Threads::run(2, |comm| {
-    ///     comm.reduce(&dev, 3, (Sum, Max), kernel!([rank = comm.rank()] |i| (1_u32, 10 * rank + i)))
+    ///     comm.reduce(&dev, 3, (Sum, Max), kernel!([rank = comm.rank()], |i| (1_u32, 10 * rank + i)))
     /// })?;
     /// assert_eq!(results, [(6, 12), (6, 12)]);
     /// # Ok::<(), aureole_halo_comm::Error>(())

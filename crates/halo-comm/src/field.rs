@@ -22,13 +22,16 @@ pub struct Field<T, B: Backend> {
     plan: Rc<Plan<B>>,
     /// Made at the first update, since many fields never have one.
     buffers: Option<Buffers<T, B>>,
+    /// Kept here, so that a forgotten [`PendingUpdate`] leaks nothing that MPI's end depends on.
+    expected: Option<Expected>,
     ghosts_are_current: bool,
 }
 
 impl<T: Element, B: Backend> Field<T, B> {
     fn new(values: Array<T, B>, layout: &Layout, ghosts_are_current: bool) -> Result<Self> {
         let plan = layout.plan(values.backend())?;
-        Ok(Self { values, layout: layout.clone(), plan, buffers: None, ghosts_are_current })
+        let layout = layout.clone();
+        Ok(Self { values, layout, plan, buffers: None, expected: None, ghosts_are_current })
     }
 
     /// Zeros, with current ghosts.
@@ -98,14 +101,14 @@ impl<T: Element, B: Backend> Field<T, B> {
             Some(buffers) => buffers,
             none => none.insert(self.plan.buffers()?),
         };
-        let expected = self.plan.send(comm, call, self.values.view(), buffers)?;
-        Ok(PendingUpdate { field: self, expected })
+        self.expected = Some(self.plan.send(comm, call, self.values.view(), buffers)?);
+        Ok(PendingUpdate { field: self })
     }
 
     /// Combines the values of all ranks, each item once. *Collective.*
     pub fn reduce<R: Reducer<T>>(&self, reducer: R) -> Result<R::Output> {
         let (backend, len) = (self.values.backend(), self.layout.owned_len());
-        self.layout.comm().reduce(backend, len, reducer, kernel!([&x = self] | i | x[i]))
+        self.layout.comm().reduce(backend, len, reducer, kernel!([&x = self], |i| x[i]))
     }
 }
 
@@ -134,7 +137,7 @@ impl<T: Real, B: Backend> Field<T, B> {
             return Err(Error::DifferentLayouts);
         }
         let (backend, len) = (self.values.backend(), self.layout.owned_len());
-        let product = kernel!([&x = self, &y = other] | i | x[i] * y[i]);
+        let product = kernel!([&x = self, &y = other], |i| x[i] * y[i]);
         self.layout.comm().reduce(backend, len, ReproducibleSum, product)
     }
 
@@ -154,7 +157,6 @@ impl<T, B: Backend> fmt::Debug for Field<T, B> {
 #[must_use = "the ghosts stay stale until `finish` is called"]
 pub struct PendingUpdate<'a, T, B: Backend> {
     field: &'a mut Field<T, B>,
-    expected: Expected,
 }
 
 impl<T: Element, B: Backend> PendingUpdate<'_, T, B> {
@@ -165,9 +167,9 @@ impl<T: Element, B: Backend> PendingUpdate<'_, T, B> {
 
     /// Waits for the neighbours' values, and stores them in the ghosts.
     pub fn finish(self) -> Result<()> {
-        let Field { values, layout, plan, buffers, ghosts_are_current } = self.field;
-        let buffers = buffers.as_mut().expect("`begin_update` made them");
-        plan.receive(self.expected, values.slice_mut(layout.owned_len()..)?, buffers)?;
+        let Field { values, layout, plan, buffers, expected, ghosts_are_current } = self.field;
+        let (expected, buffers) = expected.take().zip(buffers.as_mut()).expect("an update began");
+        plan.receive(expected, values.slice_mut(layout.owned_len()..)?, buffers)?;
         *ghosts_are_current = true;
         Ok(())
     }

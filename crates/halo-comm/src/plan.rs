@@ -60,7 +60,7 @@ impl<B: Backend> Plan<B> {
             Expected { comm: comm.clone(), graph: self.graph.clone(), call, received: 0 };
         let items = &self.packed_items;
         let pack =
-            kernel!([&items, &owned, &mut outgoing] | k | outgoing[k] = owned[items[k] as usize]);
+            kernel!([&items, &owned, &mut outgoing], |k| outgoing[k] = owned[items[k] as usize]);
         self.backend().for_each(items.len(), pack)?;
         let outgoing = outgoing.host()?;
         for neighbour in &self.graph.sends {
@@ -89,9 +89,8 @@ impl<B: Backend> Plan<B> {
             )?;
         }
         let places = &self.ghost_places;
-        let unpack = kernel!(
-            [&places, &incoming, &mut ghosts] | k | ghosts[k] = incoming[places[k] as usize]
-        );
+        let unpack = kernel!([&places, &incoming, &mut ghosts], |k| ghosts[k] =
+            incoming[places[k] as usize]);
         Ok(self.backend().for_each(places.len(), unpack)?)
     }
 }

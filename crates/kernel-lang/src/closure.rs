@@ -17,7 +17,7 @@ use crate::{
 /// Only the macro's output implements this.
 #[diagnostic::on_unimplemented(
     message = "expected a kernel over indices, for the backend `{B}`",
-    note = "write `kernel!([captures] |i| ..)`"
+    note = "write `kernel!([captures], |i| ..)`"
 )]
 pub unsafe trait Kernel<B, R = ()> {
     /// Makes the captured arrays current on the device, for one launch over `indices`. For writers
@@ -37,7 +37,7 @@ pub unsafe trait Kernel<B, R = ()> {
 /// Only the macro's output implements this.
 #[diagnostic::on_unimplemented(
     message = "expected a kernel over values of type `{T}`, for the backend `{B}`",
-    note = "write `kernel!([captures] |value: {T}| ..)`"
+    note = "write `kernel!([captures], |value: {T}| ..)`"
 )]
 pub unsafe trait ValueKernel<B, T, R> {
     /// Makes the captured arrays current on the device. For writers of algorithms.

@@ -42,7 +42,7 @@ pub trait Loops: Backend {
     /// # use aureole_memory_core::Array;
     /// let dev = Host::new()?;
     /// let mut squares = Array::zeros(&dev, 4)?;
-    /// dev.for_each(4, kernel!([&mut squares] |i| squares[i] = i * i))?;
+    /// dev.for_each(4, kernel!([&mut squares], |i| squares[i] = i * i))?;
     /// assert_eq!(squares.host()?, [0, 1, 4, 9]);
     /// # Ok::<(), aureole_memory_core::Error>(())
     /// ```

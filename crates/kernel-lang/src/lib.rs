@@ -8,7 +8,7 @@
 //! let dev = Host::new()?;
 //! let (a, x) = (2.0, Array::from_vec(&dev, vec![1.0, 2.0])?);
 //! let mut y = Array::<f64, _>::zeros(&dev, 2)?;
-//! dev.for_each(2, kernel!([a, &x, &mut y] |i| y[i] += a * x[i]))?;
+//! dev.for_each(2, kernel!([a, &x, &mut y], |i| y[i] += a * x[i]))?;
 //! assert_eq!(y.host()?, [2.0, 4.0]);
 //! # Ok::<(), aureole_memory_core::Error>(())
 //! ```
@@ -22,7 +22,7 @@ mod ops;
 pub mod skeleton;
 mod source;
 
-/// Makes a kernel from a capture list and a closure: `kernel!([a, &x, &mut y] |i| ..)`.
+/// Makes a kernel from a capture list and a closure: `kernel!([a, &x, &mut y], |i| ..)`.
 ///
 /// | Capture | In the body |
 /// |---|---|
@@ -41,7 +41,7 @@ mod source;
 /// let dev = Host::new()?;
 /// let x = Array::from_vec(&dev, vec![1, 4, 9])?;
 /// let mut step = Array::zeros(&dev, 3)?;
-/// dev.for_each(1..3, kernel!([&x, &mut step] |i| step[i] = x[i] - x[i - 1]))?;
+/// dev.for_each(1..3, kernel!([&x, &mut step], |i| step[i] = x[i] - x[i - 1]))?;
 /// assert_eq!(step.host()?, [0, 3, 5]);
 /// # Ok::<(), aureole_memory_core::Error>(())
 /// ```
@@ -62,7 +62,7 @@ pub use aureole_kernel_macros::kernel;
 ///
 /// let dev = Host::new()?;
 /// let mut d = Array::<f32, _>::zeros(&dev, 1)?;
-/// dev.for_each(1, kernel!([&mut d] |i| d[i] = length([3.0, 4.0])))?;
+/// dev.for_each(1, kernel!([&mut d], |i| d[i] = length([3.0, 4.0])))?;
 /// assert_eq!(d.host()?, [length([3.0, 4.0])]);
 /// # Ok::<(), aureole_memory_core::Error>(())
 /// ```

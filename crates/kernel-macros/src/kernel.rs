@@ -1,4 +1,4 @@
-//! `kernel!([captures] |argument| body)`.
+//! `kernel!([captures], |argument| body)`.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -30,11 +30,13 @@ struct Capture {
 impl Parse for Kernel {
     fn parse(input: ParseStream) -> Result<Self> {
         if !input.peek(syn::token::Bracket) {
-            return Err(input.error("a kernel starts with its captures: `[a, &x, &mut y] |i| ..`"));
+            return Err(input.error("a kernel starts with its captures: `[a, &x, &mut y], |i| ..`"));
         }
         let list;
         bracketed!(list in input);
         let captures = list.parse_terminated(Capture::parse, Token![,])?;
+        // With this comma rustfmt sees a closure, and without it a chain of `|` operators.
+        input.parse::<Option<Token![,]>>()?;
         let closure = input.parse()?;
         input.parse::<Option<Token![,]>>()?;
         Ok(Self { captures, closure })

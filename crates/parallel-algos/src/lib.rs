@@ -24,7 +24,7 @@ pub trait Algorithms: Backend {
     ///
     /// let dev = Host::new()?;
     /// let x = Array::from_vec(&dev, vec![3.0, -4.0_f64])?;
-    /// let (squares, largest) = dev.reduce(2, (Sum, Max), kernel!([&x] |i| (x[i] * x[i], x[i])))?;
+    /// let (squares, largest) = dev.reduce(2, (Sum, Max), kernel!([&x], |i| (x[i] * x[i], x[i])))?;
     /// assert_eq!((squares, largest), (25.0, 3.0));
     /// # Ok::<(), aureole_memory_core::Error>(())
     /// ```
@@ -63,7 +63,7 @@ pub trait Algorithms: Backend {
     /// let dev = Host::new()?;
     /// let (x, limit) = (Array::from_vec(&dev, vec![5, 1, 7, 2])?, 4);
     /// let (mut high, mut low) = (Array::zeros(&dev, 4)?, Array::zeros(&dev, 4)?);
-    /// let count = dev.partition(&x, &mut high, &mut low, kernel!([limit] |v| v > limit))?;
+    /// let count = dev.partition(&x, &mut high, &mut low, kernel!([limit], |v| v > limit))?;
     /// assert_eq!(high.host()?[..count], [5, 7]);
     /// assert_eq!(low.host()?[..4 - count], [1, 2]);
     /// # Ok::<(), aureole_memory_core::Error>(())

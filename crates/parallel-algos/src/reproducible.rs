@@ -24,7 +24,7 @@ use crate::{Reducer, reducer::reducer_methods};
 /// # use aureole_kernel_lang::kernel;
 /// # use aureole_parallel_algos::{Algorithms, ReproducibleSum};
 /// let x = [1e16, 1.0, -1e16];
-/// assert_eq!(Host::new()?.reduce(3, ReproducibleSum, kernel!([x] |i| x[i]))?, 1.0);
+/// assert_eq!(Host::new()?.reduce(3, ReproducibleSum, kernel!([x], |i| x[i]))?, 1.0);
 /// # Ok::<(), aureole_memory_core::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default)]

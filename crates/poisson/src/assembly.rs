@@ -48,25 +48,22 @@ impl<B: Backend> System<B> {
         dev.for_each(
             entry_rows.len(),
             kernel!(
-                [&entry_rows, &columns, &unknowns, &starts, &around, &cells, &points, &mut values]
-                    | entry
-                    | {
-                        if entry_rows[entry] == PADDING {
-                            return;
-                        }
-                        let (row, column) = (
-                            unknowns[entry_rows[entry] as usize],
-                            unknowns[columns[entry] as usize],
-                        );
-                        let mut sum = 0.0;
-                        for k in starts[row as usize]..starts[row as usize + 1] {
-                            let cell = cells[around[k as usize] as usize];
-                            if contains(cell, column) {
-                                sum += stiffness(cell, points, row, column);
-                            }
-                        }
-                        values[entry] = sum;
+                [&entry_rows, &columns, &unknowns, &starts, &around, &cells, &points, &mut values],
+                |entry| {
+                    if entry_rows[entry] == PADDING {
+                        return;
                     }
+                    let (row, column) =
+                        (unknowns[entry_rows[entry] as usize], unknowns[columns[entry] as usize]);
+                    let mut sum = 0.0;
+                    for k in starts[row as usize]..starts[row as usize + 1] {
+                        let cell = cells[around[k as usize] as usize];
+                        if contains(cell, column) {
+                            sum += stiffness(cell, points, row, column);
+                        }
+                    }
+                    values[entry] = sum;
+                }
             ),
         )?;
 
@@ -75,31 +72,28 @@ impl<B: Backend> System<B> {
         dev.for_each(
             rows,
             kernel!(
-                [&unknowns, &starts, &around, &cells, &points, &mut inverse_diagonal, &mut load]
-                    | row
-                    | {
-                        let (node, mut diagonal, mut measure) = (unknowns[row], 0.0, 0.0);
-                        for k in starts[node as usize]..starts[node as usize + 1] {
-                            let cell = cells[around[k as usize] as usize];
-                            diagonal += stiffness(cell, points, node, node);
-                            measure += signed_measure(cell, points).abs();
-                        }
-                        inverse_diagonal[row] = diagonal.recip();
-                        load[row] = measure / N as f64;
+                [&unknowns, &starts, &around, &cells, &points, &mut inverse_diagonal, &mut load],
+                |row| {
+                    let (node, mut diagonal, mut measure) = (unknowns[row], 0.0, 0.0);
+                    for k in starts[node as usize]..starts[node as usize + 1] {
+                        let cell = cells[around[k as usize] as usize];
+                        diagonal += stiffness(cell, points, node, node);
+                        measure += signed_measure(cell, points).abs();
                     }
+                    inverse_diagonal[row] = diagonal.recip();
+                    load[row] = measure / N as f64;
+                }
             ),
         )?;
 
-        let own_measure = kernel!(
-            [&cells, &flags, &points] | k | {
-                let cell = cells[k];
-                if flags[cell[0] as usize] & GHOST == 0 {
-                    signed_measure(cell, points).abs()
-                } else {
-                    0.0
-                }
+        let own_measure = kernel!([&cells, &flags, &points], |k| {
+            let cell = cells[k];
+            if flags[cell[0] as usize] & GHOST == 0 {
+                signed_measure(cell, points).abs()
+            } else {
+                0.0
             }
-        );
+        });
         let measure = comm.reduce(dev, cells.len(), ReproducibleSum, own_measure)?;
         Ok(Self { matrix, inverse_diagonal, load, unknowns, measure })
     }

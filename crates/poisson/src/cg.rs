@@ -27,12 +27,10 @@ pub(crate) fn solve<B: Backend>(
     let (mut x, mut r, mut p, mut q) = (field()?, field()?, field()?, field()?);
 
     // The preconditioned residual `z = r / diagonal` is cheaper to recompute than to store.
-    let start = kernel!(
-        [&b, &inverse_diagonal, &mut r] | i | {
-            r[i] = b[i];
-            (r[i] * r[i], r[i] * (r[i] * inverse_diagonal[i]))
-        }
-    );
+    let start = kernel!([&b, &inverse_diagonal, &mut r], |i| {
+        r[i] = b[i];
+        (r[i] * r[i], r[i] * (r[i] * inverse_diagonal[i]))
+    });
     let (bb, mut rz) = comm.reduce(dev, rows, two_sums, start)?;
     let has_unknowns = comm.all_reduce(Max, rows)? > 0;
 
@@ -47,20 +45,16 @@ pub(crate) fn solve<B: Backend>(
         }
         iterations += 1;
 
-        let turn = kernel!(
-            [beta, &r, &inverse_diagonal, &mut p] | i | p[i] =
-                r[i] * inverse_diagonal[i] + beta * p[i]
-        );
+        let turn = kernel!([beta, &r, &inverse_diagonal, &mut p], |i| p[i] =
+            r[i] * inverse_diagonal[i] + beta * p[i]);
         dev.for_each(rows, turn)?;
         a.multiply(&mut p, &mut q)?;
         let alpha = rz / p.dot(&q)?;
-        let step = kernel!(
-            [alpha, &p, &q, &inverse_diagonal, &mut x, &mut r] | i | {
-                x[i] += alpha * p[i];
-                r[i] -= alpha * q[i];
-                (r[i] * r[i], r[i] * (r[i] * inverse_diagonal[i]))
-            }
-        );
+        let step = kernel!([alpha, &p, &q, &inverse_diagonal, &mut x, &mut r], |i| {
+            x[i] += alpha * p[i];
+            r[i] -= alpha * q[i];
+            (r[i] * r[i], r[i] * (r[i] * inverse_diagonal[i]))
+        });
         let (rr, next_rz) = comm.reduce(dev, rows, two_sums, step)?;
 
         (residual, beta, rz) = ((rr / bb).sqrt(), next_rz / rz, next_rz);

@@ -147,7 +147,7 @@ fn solve_on<B: Backend, const N: usize>(
 
     let (ids, rows) = (&part.ids, u.layout().owned_len());
     let hash =
-        kernel!([&u, &unknowns, &ids] | i | mix(u[i].to_bits() ^ mix(ids[unknowns[i] as usize])));
+        kernel!([&u, &unknowns, &ids], |i| mix(u[i].to_bits() ^ mix(ids[unknowns[i] as usize])));
     let (nodes, cells) = part.count_owned()?;
     let (nodes, cells, rows_everywhere, nonzeros, seconds_per_iteration) = comm.all_reduce(
         (Sum, Sum, Sum, Sum, Max),

@@ -79,8 +79,8 @@ impl<B: Backend> Matrix<B> {
         y: &mut Field<f64, B>,
     ) -> Result<()> {
         let Self { height_bits, slice_starts, columns, values, .. } = self;
-        let product = kernel!(
-            [bits = *height_bits, &slice_starts, &columns, &values, &x, &mut y] | row | {
+        let product =
+            kernel!([bits = *height_bits, &slice_starts, &columns, &values, &x, &mut y], |row| {
                 let (slice, height) = (row >> bits, 1 << bits);
                 let (mut entry, end) =
                     (slice_starts[slice] + (row & (height - 1)), slice_starts[slice + 1]);
@@ -101,8 +101,7 @@ impl<B: Backend> Matrix<B> {
                     entry += height;
                 }
                 y[row] = sum;
-            }
-        );
+            });
         Ok(values.backend().for_each(rows, product)?)
     }
 }

@@ -100,17 +100,18 @@ fn interior_then_interface<B: Backend, const N: usize>(
     let free = Array::<u32, B>::from_vec(dev, free.collect())?;
     let (mut interior, mut interface) =
         (Array::zeros(dev, free.len())?, Array::zeros(dev, free.len())?);
-    let is_interior = kernel!([&flags, &cells, &starts = around.starts, &around = around.cells] |node: u32| {
-        for k in starts[node as usize]..starts[node as usize + 1] {
-            let cell = cells[around[k as usize] as usize];
-            for corner in 0..N {
-                if flags[cell[corner] as usize] == GHOST {
-                    return false;
+    let is_interior =
+        kernel!([&flags, &cells, &starts = around.starts, &around = around.cells], |node: u32| {
+            for k in starts[node as usize]..starts[node as usize + 1] {
+                let cell = cells[around[k as usize] as usize];
+                for corner in 0..N {
+                    if flags[cell[corner] as usize] == GHOST {
+                        return false;
+                    }
                 }
             }
-        }
-        true
-    });
+            true
+        });
     let count = dev.partition(&free, &mut interior, &mut interface, is_interior)?;
     Ok(([&interior.host()?[..count], &interface.host()?[..free.len() - count]].concat(), count))
 }

@@ -34,15 +34,15 @@ impl Spinner {
     /// Says how the file's cells were changed.
     pub fn note(&self, conversions: &Conversions) {
         let notes = [
-            (conversions.split_quadrangles, "quadrangles were split into triangles"),
+            (conversions.split_quadrangles, "quadrangles split into triangles"),
             (
                 conversions.high_order_cells,
-                "cells of second or higher order use only their corners",
+                "cells of second or higher order reduced to their corners",
             ),
-            (conversions.repeated_cells, "repeated cells count only once"),
+            (conversions.repeated_cells, "repeated cells left out"),
         ];
         for (count, note) in notes.into_iter().filter(|&(count, _)| count > 0) {
-            self.0.suspend(|| eprintln!("note: {count} {note}"));
+            self.0.suspend(|| eprintln!("note: {note}: {count}"));
         }
     }
 }

@@ -1,0 +1,132 @@
+// The GPU peers: CUB, the driver's own copy, and a hand-written kernel with no checks.
+
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <cub/device/device_partition.cuh>
+#include <cub/device/device_reduce.cuh>
+
+#include "peer.h"
+
+static void check(cudaError_t status) {
+  if (status == cudaSuccess) return;
+  std::fprintf(stderr, "CUDA peer: %s\n", cudaGetErrorString(status));
+  std::abort();
+}
+
+template <class T, class Answer> struct OnDevice : Case {
+  int n;
+  cudaStream_t stream = nullptr;
+  T* in = nullptr;
+  T* out = nullptr;
+  Answer* on_device = nullptr;
+  Answer* pinned = nullptr;
+  void* scratch = nullptr;
+  size_t scratch_bytes = 0;
+
+  OnDevice(const void* input, size_t len) : n(static_cast<int>(len)) {
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    check(cudaMalloc(&in, len * sizeof(T)));
+    check(cudaMalloc(&out, len * sizeof(T)));
+    check(cudaMalloc(&on_device, sizeof(Answer)));
+    check(cudaHostAlloc(&pinned, sizeof(Answer), cudaHostAllocMapped));
+    check(cudaMemcpy(in, input, len * sizeof(T), cudaMemcpyHostToDevice));
+    check(cudaMemset(out, 0, len * sizeof(T)));
+    check(cudaDeviceSynchronize());
+  }
+  ~OnDevice() override {
+    for (void* block : {static_cast<void*>(in), static_cast<void*>(out), scratch}) {
+      check(cudaFree(block));
+    }
+    check(cudaFree(on_device));
+    check(cudaFreeHost(pinned));
+    check(cudaStreamDestroy(stream));
+  }
+  void output(void* to, size_t bytes) override {
+    check(cudaMemcpy(to, out, bytes, cudaMemcpyDeviceToHost));
+  }
+  double wait() {
+    check(cudaStreamSynchronize(stream));
+    return *pinned;
+  }
+  double copy_back() {
+    check(cudaMemcpyAsync(pinned, on_device, sizeof(Answer), cudaMemcpyDeviceToHost, stream));
+    return wait();
+  }
+};
+
+// How the answer reaches the host.
+enum class Return : std::uint8_t { COPIED, MAPPED, POLLED };
+
+template <Return HOW> struct Sum : OnDevice<double, double> {
+  Sum(const void* input, size_t len) : OnDevice(input, len) {
+    launch();
+    check(cudaMalloc(&scratch, scratch_bytes));
+  }
+  void launch() {
+    double* const to = HOW == Return::COPIED ? on_device : pinned;
+    check(cub::DeviceReduce::Sum(scratch, scratch_bytes, in, to, n, stream));
+  }
+  double run() override {
+    volatile double& answer = *pinned;
+    answer = NAN;
+    launch();
+    if (HOW != Return::POLLED) return HOW == Return::COPIED ? copy_back() : wait();
+    while (std::isnan(answer)) {
+    }
+    return answer;
+  }
+};
+
+struct IsPositive {
+  template <class T> __device__ bool operator()(T value) const { return value > 0; }
+};
+
+template <class T> struct Partition : OnDevice<T, int> {
+  Partition(const void* input, size_t len) : OnDevice<T, int>(input, len) {
+    launch();
+    check(cudaMalloc(&this->scratch, this->scratch_bytes));
+  }
+  void launch() {
+    check(cub::DevicePartition::If(this->scratch, this->scratch_bytes, this->in, this->out,
+                                   this->on_device, this->n, IsPositive{}, this->stream));
+  }
+  double run() override {
+    launch();
+    return this->copy_back();
+  }
+};
+
+struct Copy : OnDevice<double, int> {
+  using OnDevice::OnDevice;
+  double run() override {
+    check(cudaMemcpyAsync(out, in, n * sizeof(double), cudaMemcpyDeviceToDevice, stream));
+    check(cudaStreamSynchronize(stream));
+    return 0;
+  }
+};
+
+static __global__ void axpy(const double* __restrict__ x, double* __restrict__ y, unsigned n) {
+  const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) y[i] += 0.5 * x[i];
+}
+
+struct Triad : OnDevice<double, int> {
+  using OnDevice::OnDevice;
+  double run() override {
+    axpy<<<(n + 255) / 256, 256, 0, stream>>>(in, out, n);
+    check(cudaStreamSynchronize(stream));
+    return 0;
+  }
+};
+
+Case* make_case(const std::string& name, const void* input, size_t n) {
+  if (name == "sum/f64 cub") return new Sum<Return::COPIED>(input, n);
+  if (name == "sum/f64 cub-mapped") return new Sum<Return::MAPPED>(input, n);
+  if (name == "sum/f64 cub-polled") return new Sum<Return::POLLED>(input, n);
+  if (name == "partition2/i32 cub") return new Partition<int32_t>(input, n);
+  if (name == "partition2/f64 cub") return new Partition<double>(input, n);
+  if (name == "copy/f64 memcpy") return new Copy(input, n);
+  if (name == "triad/f64 cuda") return new Triad(input, n);
+  return nullptr;
+}

@@ -1,0 +1,69 @@
+//! Aureole beside its peers, in one run: `cargo bench --bench peers -- [--json] [FILTER]`.
+
+mod cases;
+mod peer;
+mod table;
+
+use std::error::Error;
+
+use aureole::Backend;
+use aureole_backend_cuda::Cuda;
+use aureole_backend_host::Host;
+use cases::Bench;
+use clap::Parser;
+use peer::Peers;
+use table::{SMALL, Table};
+
+/// Times Aureole beside its peers, on the CPU and on a GPU if there is one.
+#[derive(Parser)]
+struct Arguments {
+    /// Runs only what has this in its "case/backend", such as `sum/f64`, `cuda` or `i32/host`
+    #[arg(default_value = "")]
+    filter: String,
+    /// Prints one JSON object a line
+    #[arg(long)]
+    json: bool,
+    /// Cargo passes this
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn main() {
+    let Arguments { filter, json, .. } = Arguments::parse();
+    let mut table = Table::new(json);
+    run(&mut table, &filter, ("host", Host::new), ("tbb", Peers::tbb), 1 << 26);
+    run(&mut table, &filter, ("cuda", Cuda::new), ("cub", Peers::cub), 1 << 28);
+    table.finish();
+}
+
+/// A name, and the way to start what it names.
+type Named<T, E> = (&'static str, fn() -> Result<T, E>);
+
+fn run<B: Backend>(
+    table: &mut Table,
+    filter: &str,
+    (backend, open): Named<B, aureole::DeviceError>,
+    (library, build): Named<Peers, Box<dyn Error>>,
+    large: usize,
+) {
+    let wanted = |(case, _): &(&str, _)| format!("{case}/{backend}").contains(filter);
+    let cases: Vec<_> = cases::all::<B>().into_iter().filter(wanted).collect();
+    if cases.is_empty() {
+        return;
+    }
+    let dev = match open() {
+        Ok(dev) => dev,
+        Err(error) => return table.missing(&format!("{backend} and {library}"), error),
+    };
+    let peers = build().inspect_err(|error| table.missing(library, error)).ok();
+
+    // The sizes that are not powers of two count in no mean.
+    let mut sizes: Vec<_> =
+        SMALL.map(|power| 1 << power).chain([1000, 777_777, 12_345_678, large]).collect();
+    sizes.sort_unstable();
+    for (case, run) in cases {
+        for &n in &sizes {
+            run(&mut Bench { dev: &dev, backend, peers: peers.as_ref(), table, n }, case);
+        }
+    }
+}

@@ -1,0 +1,23 @@
+// The interface through which the benchmark drives a C++ peer. `peer.rs` is the other side.
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+struct Case {
+  virtual ~Case() = default;
+  // Does the timed work, and returns when the host holds the answer.
+  virtual double run() = 0;
+  // Copies the start of the output array to the host.
+  virtual void output(void* /*to*/, size_t /*bytes*/) {}
+};
+
+// Copies the input, and allocates all that the case needs. `name` is the case, a space, and the peer.
+Case* make_case(const std::string& name, const void* input, size_t n);
+
+extern "C" Case* peer_open(const char* name, const void* input, size_t n) {
+  return make_case(name, input, n);
+}
+extern "C" double peer_run(Case* each) { return each->run(); }
+extern "C" void peer_output(Case* each, void* to, size_t bytes) { each->output(to, bytes); }
+extern "C" void peer_close(Case* each) { delete each; }

@@ -1,0 +1,81 @@
+//! Every backend, and any number of threads and ranks, gives the same bits.
+
+use std::{path::PathBuf, process::Command};
+
+use aureole::prelude::*;
+use aureole_backend_sim::Sim;
+use aureole_msh::Mesh;
+use aureole_poisson::{Error, Options, built_in_mesh, solve};
+use aureole_test_support::{Need, Suite, mpirun, public_mesh};
+
+use crate::command::{executable, poisson, square, summary};
+
+pub fn add(suite: &mut Suite) {
+    let (gpu, cuda) = (Need::cuda(), Need::feature("cuda", cfg!(feature = "cuda")));
+    let (launcher, mpi) = (Need::mpirun(), Need::feature("mpi", cfg!(feature = "mpi")));
+    let meshes = Need::meshes();
+    // Each run is a number of MPI processes, or 0 for none, and its flags.
+    let groups: [(&str, &[&Need], &[(usize, &str)]); 4] = [
+        ("threads", &[], &[(0, "--threads 2"), (0, "--ranks 3"), (0, "--ranks 4 --threads 2")]),
+        ("mpi", &[&launcher, &mpi], &[(1, ""), (2, ""), (3, ""), (4, "")]),
+        ("cuda", &[&gpu, &cuda], &[(0, "--backend cuda"), (0, "--backend cuda --ranks 2")]),
+        ("cuda_mpi", &[&gpu, &cuda, &launcher, &mpi], &[(2, "--backend cuda")]),
+    ];
+    for (group, needs, runs) in groups {
+        let (built_in, solid) = (runs.to_vec(), runs.to_vec());
+        suite.add(&format!("same_bits::built_in::{group}"), needs, move || {
+            compare(None, 1, &built_in)
+        });
+        suite.add(
+            &format!("same_bits::solid::{group}"),
+            &[needs, &[&meshes]].concat(),
+            move || {
+                [0, 2]
+                    .into_iter()
+                    .for_each(|refine| compare(Some(public_mesh("solid.msh")), refine, &solid));
+            },
+        );
+    }
+    suite.add("same_bits::built_in::sim32", &[], || simulate::<32>(built_in_mesh(), 0));
+    suite.add("same_bits::square::sim64", &[], || {
+        simulate::<64>(Mesh::parse(&std::fs::read(square()).unwrap()).unwrap(), 4);
+    });
+}
+
+fn compare(mesh: Option<PathBuf>, refine: u32, runs: &[(usize, &str)]) {
+    let results = |command: &mut Command| {
+        let mut found = summary(command.args(&mesh).args(["--refine", &refine.to_string()]));
+        assert!(found["seconds_per_iteration"].take().as_f64() > Some(0.0));
+        found
+    };
+    let expected = results(&mut poisson("--threads 1"));
+    for &(processes, flags) in runs {
+        let found = match processes {
+            0 => results(&mut poisson(flags)),
+            _ => results(mpirun(processes).arg(executable()).args(flags.split_whitespace())),
+        };
+        assert_eq!(found, expected, "{processes} processes, {flags}");
+    }
+}
+
+/// Runs the GPU's path on two simulated devices.
+fn simulate<const LANES: usize>(mesh: Mesh, refine: u32) {
+    fn results<B: Backend>(dev: B, comm: &Comm, mesh: &Mesh, refine: u32) -> Result<String, Error> {
+        let options = Options { refine, gather: true, ..Options::default() };
+        let solution = solve(&dev, comm, Some(mesh.clone()), &options, &|_| {})?;
+        let summary = solution.summary;
+        Ok(format!(
+            "{:?}",
+            (
+                summary.solution_hash,
+                summary.iterations,
+                summary.measure,
+                solution.grid.map(|grid| grid.u)
+            )
+        ))
+    }
+    let host = Threads::run(1, |comm| results(Host::new()?, &comm, &mesh, refine)).unwrap();
+    let simulated =
+        Threads::run(2, |comm| results(Sim::<LANES>::new()?, &comm, &mesh, refine)).unwrap();
+    assert_eq!(simulated[0], host[0]);
+}

@@ -1,0 +1,123 @@
+//! A fault in a kernel is an error that names the user's line, and the device stays usable.
+
+use aureole::{DeviceError, FaultKind, prelude::*};
+
+use crate::{Result, Tests, named};
+
+pub fn tests<B: Backend>() -> Tests<B> {
+    named![
+        a_bad_index_names_its_line,
+        a_short_array_is_refused_before_any_write,
+        faults_leave_loops_and_device_functions,
+        algorithms_report_faults,
+    ]
+}
+
+/// The line and kind of the fault that a launch reports, now or at the next wait.
+fn fault_of<T>(
+    dev: &impl Backend,
+    launch: std::result::Result<T, DeviceError>,
+) -> (u32, FaultKind) {
+    let Err(DeviceError::Fault(fault)) = launch.and_then(|_| dev.synchronize()) else {
+        panic!("there was no fault");
+    };
+    assert_eq!(fault.site.file(), file!());
+    assert_eq!(dev.synchronize(), Ok(()), "a fault is reported once");
+    (fault.site.line(), fault.kind)
+}
+
+fn a_bad_index_names_its_line<B: Backend>(dev: &B) -> Result {
+    const N: usize = 1 << 19;
+    let x = Array::from_vec(dev, vec![1.0, 2.0, 3.0])?;
+    let (mut columns, mut y) = (Array::from_vec(dev, vec![2; N])?, Array::zeros(dev, N)?);
+    let gather = |columns: &Array<usize, B>, y: &mut Array<f64, B>| {
+        let kernel = kernel!([&x, &columns, &mut y], |k| {
+            y[k] = x[columns[k]];
+        });
+        (line!() - 2, dev.for_each(N, kernel))
+    };
+    for index in [3, usize::MAX] {
+        columns.host_mut()?[N - 7] = index;
+        let (line, launch) = gather(&columns, &mut y);
+        assert_eq!(fault_of(dev, launch), (line, FaultKind::Index { index, len: 3 }));
+    }
+    columns.host_mut()?[N - 7] = 2;
+    gather(&columns, &mut y).1?;
+    assert!(y.host()?.iter().all(|&y| y == 3.0));
+    Ok(())
+}
+
+fn a_short_array_is_refused_before_any_write<B: Backend>(dev: &B) -> Result {
+    for (x_len, y_len) in [(3, 4), (4, 3)] {
+        let (x, mut y) =
+            (Array::from_vec(dev, vec![1; x_len])?, Array::<u8, _>::zeros(dev, y_len)?);
+        let launch = dev.for_each(4, kernel!([&x, &mut y], |i| y[i] = x[i]));
+        let message = launch.clone().unwrap_err().to_string();
+        assert_eq!(fault_of(dev, launch), (line!() - 2, FaultKind::Index { index: 3, len: 3 }));
+        assert!(
+            message.contains("faults.rs:")
+                && message.ends_with("index 3 is out of bounds for length 3")
+        );
+        assert_eq!(y.host()?, vec![0; y_len]);
+    }
+    // A read that an index may never reach is checked only if it does.
+    let (x, mut y) = (Array::from_vec(dev, vec![1; 2])?, Array::<u8, _>::zeros(dev, 4)?);
+    let guarded = kernel!([&x, &mut y], |i| {
+        if i >= 2 {
+            return;
+        }
+        y[i] = x[i];
+    });
+    dev.for_each(4, guarded)?;
+    assert_eq!(y.host()?, [1, 1, 0, 0]);
+    Ok(())
+}
+
+const CHECKED_LINE: u32 = line!() + 3;
+#[device]
+fn checked(a: i32, b: i32) -> i32 {
+    assert!(a != 7);
+    let quotient = a / b;
+    [1, 2][quotient as usize]
+}
+
+fn faults_leave_loops_and_device_functions<B: Backend>(dev: &B) -> Result {
+    let mut y = Array::zeros(dev, 1)?;
+    for (a, b, line, kind) in [
+        (7, 1, 0, FaultKind::Assertion),
+        (1, 0, 1, FaultKind::Division),
+        (i32::MIN, -1, 1, FaultKind::Division),
+        (4, 2, 2, FaultKind::Index { index: 2, len: 2 }),
+    ] {
+        // Were a fault to give a default value and go on, this loop would never end.
+        let launch = dev.for_each(
+            1,
+            kernel!([a, b, &mut y], |i| while checked(a, b) == 0 {
+                y[i] += 1
+            }),
+        );
+        assert_eq!(fault_of(dev, launch), (CHECKED_LINE + line, kind));
+    }
+    assert_eq!(y.host()?, [0]);
+    Ok(())
+}
+
+fn algorithms_report_faults<B: Backend>(dev: &B) -> Result {
+    const N: usize = 30_000;
+    let x = Array::from_vec(dev, (0..N).collect())?;
+    let sum = dev.reduce(N, Sum, kernel!([&x], |i| x[i + 1]));
+    assert!(sum.is_err());
+    assert_eq!(fault_of(dev, sum), (line!() - 2, FaultKind::Index { index: N, len: N }));
+
+    let (mut a, mut b) = (Array::zeros(dev, N)?, Array::zeros(dev, N)?);
+    let count = dev.partition(&x, &mut a, &mut b, kernel!([], |v| 5 / v == 1));
+    assert!(count.is_err());
+    assert_eq!(fault_of(dev, count), (line!() - 2, FaultKind::Division));
+
+    // Here `v` is a value, so `table[v]` is not an access at the loop's own index.
+    let table = Array::from_vec(dev, vec![true; N - 1])?;
+    let count = dev.partition(&x, &mut a, &mut b, kernel!([&table], |v| table[v]));
+    assert_eq!(fault_of(dev, count), (line!() - 1, FaultKind::Index { index: N - 1, len: N - 1 }));
+    assert_eq!(dev.partition(x.slice(..9)?, &mut a, &mut b, kernel!([&table], |v| table[v]))?, 9);
+    Ok(())
+}

@@ -103,7 +103,9 @@ fn sum_min_max<B: Backend>(bench: &mut Bench<'_, B>, case: &'static str) {
     let ours =
         || dev.reduce(x.len(), (Sum, Min, Max), kernel!([&x], |i| (x[i], x[i], x[i]))).unwrap();
     let fold = |pick| values.iter().copied().reduce(pick).unwrap();
-    assert_eq!(ours(), (plain_sum(&x), fold(f64::min as fn(_, _) -> _), fold(f64::max)));
+    let (sum, least, greatest) = ours();
+    assert_close(sum, plain_sum(&x));
+    assert_eq!([least, greatest], [f64::min, f64::max].map(fold));
     bench.compare(case, "our-sum", ours, || plain_sum(&x));
 }
 

@@ -71,10 +71,9 @@ template <Return HOW> struct Sum : OnDevice<double, double> {
     volatile double& answer = *pinned;
     answer = NAN;
     launch();
-    if (HOW != Return::POLLED) return HOW == Return::COPIED ? copy_back() : wait();
-    while (std::isnan(answer)) {
+    while (HOW == Return::POLLED && std::isnan(answer)) {
     }
-    return answer;
+    return HOW == Return::POLLED ? answer : HOW == Return::MAPPED ? wait() : copy_back();
   }
 };
 

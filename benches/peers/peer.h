@@ -12,7 +12,8 @@ struct Case {
   virtual void output(void* /*to*/, size_t /*bytes*/) {}
 };
 
-// Copies the input, and allocates all that the case needs. `name` is the case, a space, and the peer.
+// Copies the input, and allocates all that the case needs. `name` is the case, a space, and the
+// peer.
 Case* make_case(const std::string& name, const void* input, size_t n);
 
 extern "C" Case* peer_open(const char* name, const void* input, size_t n) {

@@ -82,6 +82,7 @@ fn stale_ghosts_cannot_be_read<B: Backend>(dev: &B, comm: &Comm) -> Result {
 
     // The messages of an abandoned update must not be taken for those of the next.
     drop(u.begin_update()?);
+    #[allow(clippy::forget_non_drop, reason = "it must stay harmless")]
     std::mem::forget(u.begin_update()?);
     assert_eq!(u.with_ghosts().err(), Some(Error::StaleGhosts));
     u.view_mut().into_host()?[0] = rank;

@@ -66,7 +66,7 @@ fn rustc_decides_every_type<B: Backend>(dev: &B) -> Result {
         [] | i | {
             [
                 1 << 40,
-                5_000_000_000 as usize as u64,
+                5000000000 as usize as u64,
                 (200_u8 + 100) as u64,
                 (i32::MAX + 1 == i32::MIN) as u64,
             ]
@@ -138,6 +138,7 @@ fn collatz_steps(mut n: u32) -> u32 {
     steps
 }
 
+#[allow(clippy::never_loop)]
 fn control_flow_is_rusts<B: Backend>(dev: &B) -> Result {
     assert_eq!(map!(dev, 3, [n = [0, 1, 27]] | i | collatz_steps(n[i])), [0, 0, 111]);
     agrees_with_rust!(dev, [-2_i32, 0, 3, 7], |a, b| {

@@ -180,3 +180,14 @@ impl fmt::Display for Nvrtc {
         write!(f, "NVRTC {}.{}", self.version.0, self.version.1)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lack_of_a_suitable_compiler_says_what_to_install() {
+        let error = Nvrtc::find(11, 90).err().expect("no NVRTC suits CUDA 11").to_string();
+        assert!(error.contains("pip install nvidia-cuda-nvrtc"), "{error}");
+    }
+}

@@ -20,12 +20,32 @@
 #define AU_PARAMETERS_1(T) T
 #define AU_PARAMETERS_2(T) T, T
 #define AU_PARAMETERS_3(T) T, T, T
-AU_DECLARE(acos, 1) AU_DECLARE(asin, 1) AU_DECLARE(atan, 1) AU_DECLARE(cbrt, 1) AU_DECLARE(ceil, 1)
-AU_DECLARE(cos, 1) AU_DECLARE(cosh, 1) AU_DECLARE(exp, 1) AU_DECLARE(fabs, 1) AU_DECLARE(floor, 1)
-AU_DECLARE(log, 1) AU_DECLARE(log10, 1) AU_DECLARE(log2, 1) AU_DECLARE(round, 1) AU_DECLARE(sin, 1)
-AU_DECLARE(sinh, 1) AU_DECLARE(sqrt, 1) AU_DECLARE(tan, 1) AU_DECLARE(tanh, 1) AU_DECLARE(trunc, 1)
-AU_DECLARE(atan2, 2) AU_DECLARE(copysign, 2) AU_DECLARE(fmod, 2) AU_DECLARE(hypot, 2)
-AU_DECLARE(pow, 2) AU_DECLARE(fma, 3)
+AU_DECLARE(acos, 1)
+AU_DECLARE(asin, 1)
+AU_DECLARE(atan, 1)
+AU_DECLARE(cbrt, 1)
+AU_DECLARE(ceil, 1)
+AU_DECLARE(cos, 1)
+AU_DECLARE(cosh, 1)
+AU_DECLARE(exp, 1)
+AU_DECLARE(fabs, 1)
+AU_DECLARE(floor, 1)
+AU_DECLARE(log, 1)
+AU_DECLARE(log10, 1)
+AU_DECLARE(log2, 1)
+AU_DECLARE(round, 1)
+AU_DECLARE(sin, 1)
+AU_DECLARE(sinh, 1)
+AU_DECLARE(sqrt, 1)
+AU_DECLARE(tan, 1)
+AU_DECLARE(tanh, 1)
+AU_DECLARE(trunc, 1)
+AU_DECLARE(atan2, 2)
+AU_DECLARE(copysign, 2)
+AU_DECLARE(fmod, 2)
+AU_DECLARE(hypot, 2)
+AU_DECLARE(pow, 2)
+AU_DECLARE(fma, 3)
 
 struct Dim {
   unsigned x;
@@ -101,7 +121,7 @@ static __attribute__((noinline)) void take_turn(char* new_stack) {
   setcontext(&context);
 }
 
-static bool run_grid(unsigned blocks, unsigned threads) {
+static inline bool run_grid(unsigned blocks, unsigned threads) {
   char* const stacks = static_cast<char*>(malloc(threads * STACK_BYTES));
   if (stacks == nullptr) return false;
   gridDim.x = blocks;
@@ -152,7 +172,7 @@ static bool launch(void (*entry)(T...), unsigned blocks, unsigned threads, const
   if (measure.offset != len || threads > MAX_THREADS) return false;
   const auto call = [=] {
     Arguments arguments{bytes, 0};
-    const Call done{entry, arguments.next<T>()...};
+    Call{entry, arguments.next<T>()...};
   };
   kernel = [](const void* data) { (*static_cast<decltype(&call)>(data))(); };
   kernel_data = &call;

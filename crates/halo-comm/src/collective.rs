@@ -20,7 +20,7 @@ impl Comm {
 
     /// Combines one value from each rank. Every rank gets the same result. *Collective.*
     pub fn all_reduce<T: Value, R: Reducer<T>>(&self, _reducer: R, value: T) -> Result<R::Output> {
-        self.merge::<T, R>(R::absorb(R::IDENTITY, [value]))
+        self.merge::<T, R>(R::start(value))
     }
 
     /// [`Algorithms::reduce`] over the indices of all ranks, in one launch and one all-reduce.

@@ -93,18 +93,21 @@ macro_rules! reals {
             fn magnitude(self) -> Self { self.abs() }
             #[inline(always)]
             fn is_divisible_by(self, _: Self) -> bool { true }
-            // Of equal values only the zeros differ, and only in the sign bit.
+            // Each choice is one vector instruction. Short of a NaN, they differ only between the two
+            // zeros, in the sign bit.
             #[inline(always)]
             fn lesser(self, other: Self) -> Self {
-                let tie = Self::from_bits(self.to_bits() | other.to_bits());
-                let rest = if self == other { tie } else { Self::NAN };
-                if self < other { self } else if other < self { other } else { rest }
+                let first = if self < other { self } else { other };
+                let second = if other < self { other } else { self };
+                let both = Self::from_bits(first.to_bits() | second.to_bits());
+                if self.is_nan() | other.is_nan() { Self::NAN } else { both }
             }
             #[inline(always)]
             fn greater(self, other: Self) -> Self {
-                let tie = Self::from_bits(self.to_bits() & other.to_bits());
-                let rest = if self == other { tie } else { Self::NAN };
-                if self > other { self } else if other > self { other } else { rest }
+                let first = if self > other { self } else { other };
+                let second = if other > self { other } else { self };
+                let both = Self::from_bits(first.to_bits() & second.to_bits());
+                if self.is_nan() | other.is_nan() { Self::NAN } else { both }
             }
         }
 

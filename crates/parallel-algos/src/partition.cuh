@@ -45,13 +45,13 @@ AU_FN void partition(const Launch& launch, const T* input, usize len, Output<T> 
   if (threadIdx.x == 0) shared_tile = atomicAdd(static_cast<u32*>(launch.scratch), 1U);
   __syncthreads();
   const u32 tile = shared_tile;
-  const usize first = (usize(tile) * WARPS + warp()) * (LANES * ITEMS);
-  const u32 present = first < len ? u32(min(len - first, usize(LANES * ITEMS))) : 0;
+  const usize first = (usize(tile) * WARPS + warp()) * LANES * ITEMS;
+  const u32 present = first < len ? u32(min(len - first, usize(LANES) * ITEMS)) : 0;
 
   T items[ITEMS];
 #pragma unroll
   for (u32 k = 0; k < ITEMS; ++k) {
-    if (k * LANES + lane() < present) items[k] = input[first + lane() + k * LANES];
+    if (k * LANES + lane() < present) items[k] = input[first + lane() + usize(k) * LANES];
   }
   u32 answers = 0;
   u32 warp_count = 0;

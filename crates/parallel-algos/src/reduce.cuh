@@ -107,23 +107,25 @@ template <class State, class Write> AU_FN void write_words(State state, Write wr
 }
 
 // Every index has a fixed thread and every merge a fixed place, so the result repeats. Each block
-// posts its state to the host; or if `folds`, the last one to finish merges them all and posts that.
+// posts its state to the host; or if `folds`, the last one to finish merges them all and posts
+// that.
 template <class R, u32 THREADS, u32 BATCH, class Body>
 AU_FN void reduce(const Launch& launch, usize start, usize len, bool folds, Body body) {
   auto state = R::identity();
-  const usize stride = usize(gridDim.x) * THREADS;
-  usize next = blockIdx.x * THREADS + threadIdx.x;
+  // A batch's indices differ by constants, so the compiler can move its loads above its stores.
+  constexpr usize TILE = usize(THREADS) * BATCH;
+  usize next = blockIdx.x * TILE + threadIdx.x;
   Array<typename R::Value, BATCH> values;
 #pragma unroll 1
-  for (; next + (BATCH - 1) * stride < len; next += BATCH * stride) {
+  for (; next + TILE - THREADS < len; next += gridDim.x * TILE) {
 #pragma unroll
-    for (u32 k = 0; k < BATCH; ++k) values[k] = body(start + next + k * stride);
+    for (usize k = 0; k < BATCH; ++k) values[k] = body(start + next + k * THREADS);
     state = R::absorb(state, values);
   }
   if (next < len) {
 #pragma unroll
-    for (u32 k = 0; k < BATCH; ++k) {
-      values[k] = next + k * stride < len ? body(start + next + k * stride) : R::neutral();
+    for (usize k = 0; k < BATCH; ++k) {
+      values[k] = next + k * THREADS < len ? body(start + next + k * THREADS) : R::neutral();
     }
     state = R::absorb(state, values);
   }
@@ -135,7 +137,10 @@ AU_FN void reduce(const Launch& launch, usize start, usize len, bool folds, Body
     u32* const finished = static_cast<u32*>(launch.scratch);
     volatile u32* const states = finished + 1;
     __shared__ bool is_last;
-    write_words(state, [=](u32 position, u32 word) { states[position * gridDim.x + blockIdx.x] = word; __threadfence(); });
+    write_words(state, [=](u32 position, u32 word) {
+      states[position * gridDim.x + blockIdx.x] = word;
+      __threadfence();
+    });
     __syncthreads();
     if (threadIdx.x == 0) is_last = atomicAdd(finished, 1U) == gridDim.x - 1;
     __syncthreads();

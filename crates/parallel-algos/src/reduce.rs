@@ -1,6 +1,6 @@
 //! Reduction, natively and on a device.
 
-use std::{marker::PhantomData, ops::Range, sync::OnceLock};
+use std::{marker::PhantomData, ops::Range};
 
 use aureole_kernel_lang::{
     Kernel,
@@ -8,13 +8,12 @@ use aureole_kernel_lang::{
         Arguments, Body, Grid, Skeleton, SkeletonSource, Source, launch_device, launch_native,
     },
 };
-use aureole_memory_core::{Backend, DeviceTask, Form, Result, Value};
+use aureole_memory_core::{Backend, Form, Result, Value};
 use smallvec::{SmallVec, smallvec};
 
 use crate::{
     Reducer,
-    reducer::batch,
-    tuning::{self, NATIVE_BATCH, REDUCE_BATCH, REDUCE_THREADS, native_chunk},
+    tuning::{HOST_FOLD_WORDS, LANES, REDUCE_BATCH, REDUCE_THREADS, native_chunk, reduce_blocks},
 };
 
 pub(crate) fn reduce<B: Backend, T: Value, R: Reducer<T>>(
@@ -59,23 +58,24 @@ unsafe fn natively<T: Value, R: Reducer<T>>(
             move |units| {
                 for unit in units {
                     let mut next = start + unit * chunk;
-                    let (last, mut state) = (next + chunk.min(end - next), R::IDENTITY);
-                    while last - next >= NATIVE_BATCH {
-                        let values = batch(
-                            #[inline(always)]
-                            |k| body.call(next + k),
-                        );
-                        state = R::absorb::<NATIVE_BATCH>(state, values);
-                        next += NATIVE_BATCH;
+                    let (last, mut lanes) = (next + chunk.min(end - next), R::open());
+                    while last - next >= LANES {
+                        for lane in 0..LANES {
+                            R::put(&mut lanes, lane, body.call(next + lane));
+                        }
+                        R::end_row(&mut lanes);
+                        next += LANES;
                     }
                     if next < last {
-                        let mut values = [R::neutral(); NATIVE_BATCH];
-                        for (value, index) in values.iter_mut().zip(next..last) {
-                            *value = body.call(index);
+                        for lane in 0..last - next {
+                            R::put(&mut lanes, lane, body.call(next + lane));
                         }
-                        state = R::absorb(state, values);
+                        for lane in last - next..LANES {
+                            R::put(&mut lanes, lane, R::neutral());
+                        }
+                        R::end_row(&mut lanes);
                     }
-                    slots.at(unit).write(state);
+                    slots.at(unit).write(R::close(&mut lanes));
                 }
             },
         )?;
@@ -91,50 +91,38 @@ unsafe fn on_device<T: Value, R: Reducer<T>>(
     indices: Range<usize>,
     body: impl Body<usize, T>,
 ) -> Result<R::State> {
-    static TUNE: OnceLock<[usize; 5]> = OnceLock::new();
-    let [per_thread, per_sm, host_words, threads, batch] = *TUNE.get_or_init(|| {
-        [
-            tuning::env("T_ITEMS", 8),
-            tuning::env("T_SM", 4),
-            tuning::env("T_HOST", 1024),
-            tuning::env("T_THREADS", 512),
-            tuning::env("T_BATCH", 8),
-        ]
-    });
     let (start, len) = (indices.start, indices.len());
-    let blocks = len.div_ceil(threads * per_thread).min(backend.shape().processors * per_sm);
-    let folds = blocks > 1 && blocks * R::WORDS > host_words.min(DeviceTask::MAX_REPLY);
+    let blocks = reduce_blocks(len, backend.shape().processors);
+    let folds = blocks > 1 && blocks * R::WORDS > HOST_FOLD_WORDS;
     let (states, scratch) = if folds { (1, 4 + 4 * blocks * R::WORDS) } else { (blocks, 0) };
 
-    let mut reply: SmallVec<[u32; 1024]> = smallvec![0; states * R::WORDS];
+    let mut reply: SmallVec<[u32; HOST_FOLD_WORDS]> = smallvec![0; states * R::WORDS];
     let grid = Grid { blocks: blocks as u32, scratch, reply: &mut reply };
-    macro_rules! go { ($($t:literal $k:literal),*) => { match (threads, batch) { $(($t, $k) => launch_device(backend, body, Reduce::<T, R, $t, $k> { start, len, folds, reducer: PhantomData }, grid)?,)* _ => panic!() } } }
+    let skeleton = Reduce::<T, R> { start, len, folds, reducer: PhantomData };
     // SAFETY: `au::reduce` calls the body once for each index, and posts this many states.
-    unsafe { go!(256 8, 512 8, 1024 8, 256 16, 512 16, 512 4, 1024 4) };
+    unsafe { launch_device(backend, body, skeleton, grid)? };
     Ok(reply.chunks_exact(R::WORDS).map(R::load).fold(R::IDENTITY, R::merge))
 }
 
-struct Reduce<T, R, const REDUCE_T: u32, const K: usize> {
+struct Reduce<T, R> {
     start: usize,
     len: usize,
     folds: bool,
     reducer: PhantomData<(T, R)>,
 }
 
-impl<T: Value, R: Reducer<T>, const REDUCE_T: u32, const K: usize> Skeleton
-    for Reduce<T, R, REDUCE_T, K>
-{
-    const THREADS: u32 = REDUCE_T;
+impl<T: Value, R: Reducer<T>> Skeleton for Reduce<T, R> {
+    const THREADS: u32 = REDUCE_THREADS;
 
     fn write(source: &mut Source) -> SkeletonSource {
         let mut definitions = include_str!("reduce.cuh").to_owned();
-        let reducer = R::device_type::<K>(source, &mut definitions);
+        let reducer = R::device_type::<REDUCE_BATCH>(source, &mut definitions);
         SkeletonSource {
             name: "reduce",
             definitions,
             parameters: "const au::usize start, const au::usize len, const bool folds".into(),
             statements: format!(
-                "au::reduce<{reducer}, {REDUCE_T}, {K}>(launch, start, len, folds, body);"
+                "au::reduce<{reducer}, {REDUCE_THREADS}, {REDUCE_BATCH}>(launch, start, len, folds, body);"
             ),
         }
     }

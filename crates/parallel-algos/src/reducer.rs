@@ -7,6 +7,8 @@ use aureole_kernel_lang::{
 use aureole_memory_core::{Element, Value, bytes_of, bytes_of_mut};
 use num_traits::ConstZero;
 
+use crate::tuning::LANES;
+
 /// A way to combine values of type `T`: [`Sum`], [`Min`], [`Max`],
 /// [`ReproducibleSum`](crate::ReproducibleSum), or a tuple of up to six reducers.
 ///
@@ -41,13 +43,36 @@ pub unsafe trait Reducer<T: Value>: Copy {
     /// Reads what [`store`](Self::store) wrote.
     fn load(words: &[u32]) -> Self::State;
 
-    /// A value that changes no state, to pad a batch.
+    /// The state of one value.
+    fn start(value: T) -> Self::State {
+        let mut lanes = Self::open();
+        Self::put(&mut lanes, 0, value);
+        Self::end_row(&mut lanes);
+        Self::close(&mut lanes)
+    }
+
+    /// A value that changes no state, to pad a row or a batch.
     #[doc(hidden)]
     fn neutral() -> T;
 
-    /// Adds a batch of values to a state.
+    /// What a CPU works on. It takes rows of `LANES` values, which it handles as vectors.
     #[doc(hidden)]
-    fn absorb<const K: usize>(state: Self::State, values: [T; K]) -> Self::State;
+    type Lanes;
+
+    #[doc(hidden)]
+    fn open() -> Self::Lanes;
+
+    /// Gives a lane its one value of this row.
+    #[doc(hidden)]
+    fn put(lanes: &mut Self::Lanes, lane: usize, value: T);
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn end_row(_lanes: &mut Self::Lanes) {}
+
+    /// The state of all the rows. The lanes are not used again.
+    #[doc(hidden)]
+    fn close(lanes: &mut Self::Lanes) -> Self::State;
 
     /// The C++ type that `reduce.cuh` takes for this reducer, with batches of `K`.
     #[doc(hidden)]
@@ -79,11 +104,6 @@ macro_rules! reducer_methods {
         #[inline(always)]
         fn merge(a: Self::State, b: Self::State) -> Self::State {
             $merge(a, b)
-        }
-
-        #[inline(always)]
-        fn absorb<const K: usize>(state: Self::State, values: [T; K]) -> Self::State {
-            $absorb(state, values)
         }
 
         #[inline]
@@ -123,28 +143,15 @@ pub(crate) fn copy_bytes<A: Element, B: Element>(from: &[A], to: &mut [B]) {
     to[..len].copy_from_slice(&from[..len]);
 }
 
-/// A reducer that applies one operator. `$absorb` spreads a batch over independent lanes, which a
-/// CPU runs as vectors, and then folds the lanes in halves.
+/// A reducer that applies one operator.
 macro_rules! elementwise {
     ($reducer:ident: $state:ty, $identity:expr, $neutral:expr, $absorb:ident, $merge:ident $(, $widen:ident)?) => {
         #[device]
-        fn $absorb<T: Number, const K: usize>(state: $state, values: [T; K]) -> $state {
-            let mut lanes: [$state; LANES] = [$identity; LANES];
-            let width = K.min(LANES);
-            for lane in 0..width {
-                lanes[lane] = values[lane]$(.$widen())?;
+        fn $absorb<T: Number, const K: usize>(mut state: $state, values: [T; K]) -> $state {
+            for k in 0..K {
+                state = $merge(state, values[k]$(.$widen())?);
             }
-            for row in 1..K / width {
-                for lane in 0..width {
-                    lanes[lane] = $merge(lanes[lane], values[row * width + lane]$(.$widen())?);
-                }
-            }
-            for halving in 1..HALVINGS + 1 {
-                for lane in 0..width >> halving {
-                    lanes[lane] = $merge(lanes[lane], lanes[lane + (width >> halving)]);
-                }
-            }
-            $merge(state, lanes[0])
+            state
         }
 
         // SAFETY: both forms come from the same `#[device]` functions.
@@ -161,13 +168,47 @@ macro_rules! elementwise {
                 state
             }
 
+            type Lanes = Row<$state>;
+
+            #[inline(always)]
+            fn open() -> Self::Lanes {
+                Row([$identity; LANES])
+            }
+
+            #[inline(always)]
+            fn put(Row(lanes): &mut Self::Lanes, lane: usize, value: T) {
+                lanes[lane] = $absorb(lanes[lane], [value]);
+            }
+
+            #[inline(always)]
+            fn close(Row(lanes): &mut Self::Lanes) -> $state {
+                fold_halves(lanes, $merge)
+            }
+
             reducer_methods!($absorb, $merge);
         }
     };
 }
 
-const HALVINGS: usize = 4;
-const LANES: usize = 1 << HALVINGS;
+/// An item for each lane, aligned for the widest vector.
+#[repr(align(64))]
+pub struct Row<T>(pub(crate) [T; LANES]);
+
+/// Merges the upper half of the lanes into the lower until one is left. The steps are written out,
+/// so that each is a loop of known length, which becomes a few vector instructions.
+#[inline(always)]
+fn fold_halves<S: Copy>(lanes: &mut [S; LANES], merge: impl Fn(S, S) -> S) -> S {
+    macro_rules! halve {
+        ($($halvings:literal)*) => {$(
+            for lane in 0..LANES >> $halvings {
+                lanes[lane] = merge(lanes[lane], lanes[lane + (LANES >> $halvings)]);
+            }
+        )*};
+    }
+    const { assert!(LANES.is_power_of_two() && LANES <= 1 << 7) };
+    halve!(1 2 3 4 5 6 7);
+    lanes[0]
+}
 
 #[device]
 fn add<T: Number>(a: T, b: T) -> T {
@@ -221,9 +262,26 @@ macro_rules! tuples {
                 ($($R::neutral(),)*)
             }
 
+            type Lanes = ($($R::Lanes,)*);
+
             #[inline(always)]
-            fn absorb<const K: usize>(state: Self::State, values: [($($T,)*); K]) -> Self::State {
-                ($($R::absorb::<K>(state.$k, batch(#[inline(always)] |item| values[item].$k)),)*)
+            fn open() -> Self::Lanes {
+                ($($R::open(),)*)
+            }
+
+            #[inline(always)]
+            fn put(lanes: &mut Self::Lanes, lane: usize, value: ($($T,)*)) {
+                $($R::put(&mut lanes.$k, lane, value.$k);)*
+            }
+
+            #[inline(always)]
+            fn end_row(lanes: &mut Self::Lanes) {
+                $($R::end_row(&mut lanes.$k);)*
+            }
+
+            #[inline(always)]
+            fn close(lanes: &mut Self::Lanes) -> Self::State {
+                ($($R::close(&mut lanes.$k),)*)
             }
 
             fn device_type<const K: usize>(source: &mut Source, definitions: &mut String) -> String {
@@ -238,15 +296,4 @@ tuples! {
     (A U 0, B V 1, C W 2, D X 3)
     (A U 0, B V 1, C W 2, D X 3, E Y 4)
     (A U 0, B V 1, C W 2, D X 3, E Y 4, F Z 5)
-}
-
-/// `array::from_fn`, but sure to be inlined into the caller and its instruction set.
-#[inline(always)]
-pub(crate) fn batch<T, const K: usize>(item: impl Fn(usize) -> T) -> [T; K] {
-    let mut items = [const { std::mem::MaybeUninit::uninit() }; K];
-    for (k, slot) in items.iter_mut().enumerate() {
-        slot.write(item(k));
-    }
-    // SAFETY: the loop wrote every item.
-    unsafe { items.as_ptr().cast::<[T; K]>().read() }
 }

@@ -11,7 +11,11 @@ use aureole_kernel_lang::{
     skeleton::{Probe, Source},
 };
 
-use crate::{Reducer, reducer::reducer_methods};
+use crate::{
+    Reducer,
+    reducer::{Row, reducer_methods},
+    tuning::LANES,
+};
 
 /// The sum of `f32` or `f64` values, with the same bits for any order, backend, number of threads
 /// and number of ranks.
@@ -166,6 +170,28 @@ unsafe impl<T: Real> Reducer<T> for ReproducibleSum {
 
     fn finish(bins: Bins) -> T {
         T::from_f64(round(bins))
+    }
+
+    type Lanes = (Bins, Row<T>);
+
+    #[inline(always)]
+    fn open() -> Self::Lanes {
+        (<Self as Reducer<T>>::IDENTITY, Row([T::ZERO; LANES]))
+    }
+
+    #[inline(always)]
+    fn put((_, Row(row)): &mut Self::Lanes, lane: usize, value: T) {
+        row[lane] = value;
+    }
+
+    #[inline(always)]
+    fn end_row((bins, Row(row)): &mut Self::Lanes) {
+        *bins = absorb(*bins, *row);
+    }
+
+    #[inline(always)]
+    fn close((bins, _): &mut Self::Lanes) -> Bins {
+        *bins
     }
 
     reducer_methods!(absorb, merge);

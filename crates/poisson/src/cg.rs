@@ -45,8 +45,9 @@ pub(crate) fn solve<B: Backend>(
         }
         iterations += 1;
 
-        let turn = kernel!([beta, &r, &inverse_diagonal, &mut p], |i| p[i] =
-            r[i] * inverse_diagonal[i] + beta * p[i]);
+        let turn = kernel!([beta, &r, &inverse_diagonal, &mut p], |i| {
+            p[i] = r[i] * inverse_diagonal[i] + beta * p[i];
+        });
         dev.for_each(rows, turn)?;
         a.multiply(&mut p, &mut q)?;
         let alpha = rz / p.dot(&q)?;

@@ -78,30 +78,32 @@ impl<B: Backend> Matrix<B> {
         x: View<'_, f64, B>,
         y: &mut Field<f64, B>,
     ) -> Result<()> {
-        let Self { height_bits, slice_starts, columns, values, .. } = self;
-        let product =
-            kernel!([bits = *height_bits, &slice_starts, &columns, &values, &x, &mut y], |row| {
-                let (slice, height) = (row >> bits, 1 << bits);
-                let (mut entry, end) =
-                    (slice_starts[slice] + (row & (height - 1)), slice_starts[slice + 1]);
-                let mut sum = 0.0;
-                // Several entries at a time keep more loads in flight.
-                while entry + (UNROLL - 1) * height < end {
-                    let mut entries = [(0, 0.0); UNROLL];
-                    for k in 0..UNROLL {
-                        entries[k] = (columns[entry + k * height], values[entry + k * height]);
-                    }
-                    for k in 0..UNROLL {
-                        sum += entries[k].1 * x[entries[k].0 as usize];
-                    }
-                    entry += UNROLL * height;
+        let (bits, Self { slice_starts, columns, values, .. }) = (self.height_bits, self);
+        let product = kernel!([bits, &slice_starts, &columns, &values, &x, &mut y], |row| {
+            let (slice, height) = (row >> bits, 1 << bits);
+            let (mut entry, end) =
+                (slice_starts[slice] + (row & (height - 1)), slice_starts[slice + 1]);
+            let mut sum = 0.0;
+            // Several entries at a time keep more loads in flight.
+            while entry + (UNROLL - 1) * height < end {
+                let (mut entries, mut factors) = ([(0, 0.0); UNROLL], [0.0; UNROLL]);
+                for k in 0..UNROLL {
+                    entries[k] = (columns[entry + k * height], values[entry + k * height]);
                 }
-                while entry < end {
-                    sum += values[entry] * x[columns[entry] as usize];
-                    entry += height;
+                for k in 0..UNROLL {
+                    factors[k] = x[entries[k].0 as usize];
                 }
-                y[row] = sum;
-            });
+                for k in 0..UNROLL {
+                    sum += entries[k].1 * factors[k];
+                }
+                entry += UNROLL * height;
+            }
+            while entry < end {
+                sum += values[entry] * x[columns[entry] as usize];
+                entry += height;
+            }
+            y[row] = sum;
+        });
         Ok(values.backend().for_each(rows, product)?)
     }
 }

@@ -256,7 +256,7 @@ fn infer_literal_from_cast(operand: &mut Expr, target: &str) {
         Expr::Unary(inner) => infer_literal_from_cast(&mut inner.expr, target),
         Expr::Lit(literal) => match &mut literal.lit {
             Lit::Int(int) if int.suffix().is_empty() && INTEGERS.contains(&target) => {
-                *int = LitInt::new(&format!("{int}{target}"), int.span());
+                *int = LitInt::new(&format!("{int}_{target}"), int.span());
             }
             Lit::Float(float) if float.suffix().is_empty() && FLOATS.contains(&target) => {
                 let digits = float.base10_digits().trim_end_matches('.');

@@ -6,9 +6,9 @@ use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 use crate::{Error, Options, Result};
 
 /// Peak bytes for each fine cell, measured on triangles and on tetrahedra and rounded down.
-const SOLVE_BYTES: [f64; 2] = [130.0, 80.0];
-/// The same for the gathered grid and its file, on rank 0.
-const GATHER_BYTES: f64 = 200.0;
+const SOLVE_BYTES: [f64; 2] = [125.0, 85.0];
+/// What the gathered grid and its file add to that, on rank 0.
+const GATHER_BYTES: [f64; 2] = [95.0, 150.0];
 
 /// Checks that a rank can index the refinement of `coarse_cells` cells.
 pub(super) fn check_indices<const N: usize>(coarse_cells: usize, refine: u32) -> Result<()> {
@@ -23,7 +23,8 @@ pub(super) fn check_memory<const N: usize>(
     options: &Options,
 ) -> Result<()> {
     let share = comm.node().size as f64 / comm.size() as f64;
-    let per_cell = SOLVE_BYTES[N - 3] * share + if options.gather { GATHER_BYTES } else { 0.0 };
+    let gathered = if options.gather { GATHER_BYTES[N - 3] } else { 0.0 };
+    let per_cell = SOLVE_BYTES[N - 3] * share + gathered;
     let needed = per_cell * refined::<N>(coarse_cells, options.refine);
 
     let wanted = RefreshKind::nothing().with_memory(MemoryRefreshKind::everything());

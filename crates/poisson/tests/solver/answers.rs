@@ -59,7 +59,7 @@ fn convergence() {
 }
 
 fn all_boundary() {
-    let found = summary(poisson("--ranks 8").arg(&cube()));
+    let found = summary(poisson("--ranks 8").arg(&*cube()));
     assert_eq!([&found["nodes"], &found["boundary_nodes"], &found["iterations"]], [8, 8, 0]);
     assert_eq!([&found["u_max"], &found["u_integral"], &found["seconds_per_iteration"]], [0.0; 3]);
 }
@@ -99,7 +99,7 @@ fn output() {
 }
 
 fn text() {
-    let output = poisson("--refine 2").arg(&square()).output().unwrap();
+    let output = poisson("--refine 2").arg(&*square()).output().unwrap();
     let [stdout, stderr] =
         [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
     assert!(stdout.contains("32 triangles, 25 nodes (16 on the boundary)"), "{stdout}");

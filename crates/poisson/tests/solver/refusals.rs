@@ -25,12 +25,15 @@ fn refuses(command: &mut Command, cause: &str) {
 fn bad_meshes() {
     let (corners, run) = (cube_corners(), || poisson("--ranks 3 --refine 2"));
     refuses(run().arg("missing.msh"), "cannot read missing.msh");
-    refuses(run().arg(&mesh_file(&corners, 5, &[[0, 1, 3, 2, 4, 5, 7, 6]])), "hexahedr");
-    refuses(run().arg(&mesh_file(&corners, 4, &[[0, 1, 2, 4], [0, 1, 2, 3]])), "no area or volume");
+    refuses(run().arg(&*mesh_file(&corners, 5, &[[0, 1, 3, 2, 4, 5, 7, 6]])), "hexahedr");
+    refuses(
+        run().arg(&*mesh_file(&corners, 4, &[[0, 1, 2, 4], [0, 1, 2, 3]])),
+        "no area or volume",
+    );
     let closed_and_open = [[0, 1, 2], [0, 1, 4], [0, 2, 4], [1, 2, 4], [3, 5, 6]];
-    refuses(run().arg(&mesh_file(&corners, 2, &closed_and_open)), "no boundary");
+    refuses(run().arg(&*mesh_file(&corners, 2, &closed_and_open)), "no boundary");
     let huge = corners.map(|corner| corner.map(|x| x * 1e200));
-    refuses(run().arg(&mesh_file(&huge, 4, &[[0, 1, 2, 4]])), "extreme coordinates");
+    refuses(run().arg(&*mesh_file(&huge, 4, &[[0, 1, 2, 4]])), "extreme coordinates");
 
     let (truncated, whole) = (cube(), fs::read(cube()).unwrap());
     fs::write(&truncated, &whole[..whole.len() - 20]).unwrap();

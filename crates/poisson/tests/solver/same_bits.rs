@@ -10,12 +10,14 @@ use aureole_test_support::{Need, Suite, mpirun, public_mesh};
 
 use crate::command::{executable, poisson, square, summary};
 
+/// A number of MPI processes, or 0 for none, and the flags.
+type Run = (usize, &'static str);
+
 pub fn add(suite: &mut Suite) {
     let (gpu, cuda) = (Need::cuda(), Need::feature("cuda", cfg!(feature = "cuda")));
     let (launcher, mpi) = (Need::mpirun(), Need::feature("mpi", cfg!(feature = "mpi")));
     let meshes = Need::meshes();
-    // Each run is a number of MPI processes, or 0 for none, and its flags.
-    let groups: [(&str, &[&Need], &[(usize, &str)]); 4] = [
+    let groups: [(&str, &[&Need], &[Run]); 4] = [
         ("threads", &[], &[(0, "--threads 2"), (0, "--ranks 3"), (0, "--ranks 4 --threads 2")]),
         ("mpi", &[&launcher, &mpi], &[(1, ""), (2, ""), (3, ""), (4, "")]),
         ("cuda", &[&gpu, &cuda], &[(0, "--backend cuda"), (0, "--backend cuda --ranks 2")]),
@@ -42,7 +44,7 @@ pub fn add(suite: &mut Suite) {
     });
 }
 
-fn compare(mesh: Option<PathBuf>, refine: u32, runs: &[(usize, &str)]) {
+fn compare(mesh: Option<PathBuf>, refine: u32, runs: &[Run]) {
     let results = |command: &mut Command| {
         let mut found = summary(command.args(&mesh).args(["--refine", &refine.to_string()]));
         assert!(found["seconds_per_iteration"].take().as_f64() > Some(0.0));

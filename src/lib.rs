@@ -12,10 +12,12 @@ pub use aureole_halo_comm::{
 #[doc(hidden)]
 pub use aureole_kernel_lang::__private;
 pub use aureole_kernel_lang::{
-    Indices, Integer, Kernel, Loops, Number, Real, ValueKernel, device, kernel,
+    Atomic, AtomicNumber, Element, Grid, Indices, Integer, Kernel, Loops, Number, Real, Rows,
+    ValueKernel, device, kernel,
 };
 pub use aureole_memory_core::{
-    Array, Backend, Element, Error as DeviceError, Fault, FaultKind, Shape, Value, View, ViewMut,
+    Array, AtomicView, Backend, Element, Error as DeviceError, Fault, FaultKind, Flat, Row, Shape,
+    Shaped, Single, Value, View, ViewMut,
 };
 pub use aureole_parallel_algos::{Algorithms, Max, Min, Reducer, ReproducibleSum, Sum};
 
@@ -45,7 +47,15 @@ pub mod prelude {
     #[cfg(feature = "mpi")]
     pub use crate::Mpi;
     pub use crate::{
-        Algorithms, Array, Backend, Comm, Element, Field, Integer, Layout, Loops, Max, Min, Number,
-        Real, ReproducibleSum, Sum, Threads, View, ViewMut, device, kernel,
+        Algorithms, Array, Atomic, Backend, Comm, Element, Field, Flat, Grid, Integer, Layout,
+        Loops, Max, Min, Number, Real, ReproducibleSum, Rows, Sum, Threads, View, ViewMut, device,
+        kernel,
     };
+}
+
+/// The manual's examples are tests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../docs/kernels.md")]
+    struct Kernels;
 }

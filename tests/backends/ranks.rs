@@ -1,28 +1,17 @@
-//! Runs the halo tests on thread ranks and under `mpirun`, and checks how a job fails.
+//! Runs the halo tests under `mpirun`, and checks how a job fails.
 
 use std::{env, panic, process::Output};
 
-use aureole::{Error, prelude::*};
-use aureole_test_support::{Need, Suite, mpirun};
-
-use crate::{Open, Result, halos};
+use aureole::{Error, Result, prelude::*};
+use aureole_test_support::{Need, Suite, mpirun, needs};
 
 /// Tells a process that `mpirun` started what to do.
 const JOB: &str = "AUREOLE_TEST_JOB";
 
-pub fn add<B: Backend>(suite: &mut Suite, backend: &'static str, needs: &[&Need], open: Open<B>) {
-    for (name, test) in halos::tests() {
-        suite.add(&format!("{backend}::threads::{name}"), needs, move || {
-            for ranks in [1, 2, 3, 4, 7] {
-                Threads::run(ranks, |comm| test(&open()?, &comm)).unwrap();
-            }
-            let shared = open().unwrap();
-            Threads::run(3, |comm| test(&shared, &comm)).unwrap();
-        });
-    }
+pub fn add(suite: &mut Suite, backend: &'static str, need: &Need) {
     let [feature, launcher] = mpi_needs();
     for ranks in 1..=4 {
-        let needs = [needs, &[&feature, &launcher]].concat();
+        let needs = [need, &feature, &launcher];
         suite.add(&format!("{backend}::mpi{ranks}::halos"), &needs, move || {
             let Output { status, stdout, stderr } = run_job(ranks, backend);
             assert!(status.success(), "{}", String::from_utf8_lossy(&stderr));
@@ -32,7 +21,7 @@ pub fn add<B: Backend>(suite: &mut Suite, backend: &'static str, needs: &[&Need]
 }
 
 fn mpi_needs() -> [Need; 2] {
-    [Need::feature("mpi", cfg!(feature = "mpi")), Need::mpirun()]
+    [needs::feature("mpi", cfg!(feature = "mpi")), needs::mpirun()]
 }
 
 fn run_job(ranks: usize, job: &str) -> Output {
@@ -40,7 +29,7 @@ fn run_job(ranks: usize, job: &str) -> Output {
 }
 
 /// Rank 1 ends in the way that `how` says, while the others wait for it.
-fn fail(comm: &Comm, how: &str) -> Result {
+fn fail(comm: &Comm, how: &str) -> Result<()> {
     match how {
         _ if comm.rank() != 1 => comm.barrier(),
         "error" => Err(Error::Start("rank 1 gives up".into())),
@@ -90,13 +79,10 @@ pub fn add_failures(suite: &mut Suite) {
 /// Does this process's part, if `run_job` started it.
 #[cfg(feature = "mpi")]
 pub fn as_mpi_rank() -> Option<std::process::ExitCode> {
-    fn all<B: Backend>(dev: B, comm: &Comm) -> Result {
-        halos::tests()
-            .into_iter()
-            .try_for_each(|(_, test)| test(&dev, comm))
-            .map(|()| println!("passed"))
+    fn all<B: Backend>(dev: B, comm: &Comm) -> Result<()> {
+        aureole_conformance::check_halos(&dev, comm).map(|()| println!("passed"))
     }
-    fn large(comm: &Comm) -> Result {
+    fn large(comm: &Comm) -> Result<()> {
         let list = || 0..(1_u64 << 28) + 5;
         let received = comm.exchange((comm.rank() == 0).then(|| (1, list().collect())))?;
         assert!(comm.rank() == 0 || received[0].1.iter().copied().eq(list()));

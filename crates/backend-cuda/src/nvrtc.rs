@@ -107,7 +107,12 @@ impl Nvrtc {
         let source = c_string([include_str!("preamble.cuh"), source].concat())?;
         let target = c_string(format!("--gpu-architecture=sm_{architecture}"))?;
         // Division and square roots are exact by default, and subnormals are kept.
-        let options = [target.as_ptr(), c"--std=c++17".as_ptr(), c"--fmad=false".as_ptr()];
+        let options = [
+            target.as_ptr(),
+            c"--std=c++17".as_ptr(),
+            c"--fmad=false".as_ptr(),
+            c"--device-int128".as_ptr(),
+        ];
 
         let (mut program, name) = (ptr::null_mut(), c"kernel.cu".as_ptr());
         // SAFETY: the strings end in zeros, and the program is used only while it exists.

@@ -46,6 +46,13 @@ AU_DECLARE(fmod, 2)
 AU_DECLARE(hypot, 2)
 AU_DECLARE(pow, 2)
 AU_DECLARE(fma, 3)
+AU_DECLARE(acosh, 1)
+AU_DECLARE(asinh, 1)
+AU_DECLARE(atanh, 1)
+AU_DECLARE(exp2, 1)
+AU_DECLARE(expm1, 1)
+AU_DECLARE(log1p, 1)
+AU_DECLARE(rint, 1)
 
 struct Dim {
   unsigned x;
@@ -187,12 +194,22 @@ static inline void __syncthreads() { sim::wait(sim::block_barrier, blockDim.x); 
 static inline void __threadfence() {}
 static inline void __threadfence_system() {}
 static inline unsigned __popc(unsigned bits) { return __builtin_popcount(bits); }
-static inline unsigned __popcll(unsigned long long bits) { return __builtin_popcountll(bits); }
-static inline unsigned atomicExch(unsigned* word, unsigned value) {
-  return __atomic_exchange_n(word, value, __ATOMIC_RELAXED);
+static inline unsigned __clzll(long long bits) { return bits == 0 ? 64 : __builtin_clzll(bits); }
+static inline unsigned long long __brevll(unsigned long long bits) {
+  unsigned long long reversed = 0;
+  for (int k = 0; k < 64; ++k) reversed = reversed << 1 | (bits >> k & 1);
+  return reversed;
 }
-static inline unsigned atomicAdd(unsigned* word, unsigned value) {
-  return __atomic_fetch_add(word, value, __ATOMIC_RELAXED);
+static inline unsigned __popcll(unsigned long long bits) { return __builtin_popcountll(bits); }
+// Only one fiber runs at a time, so plain accesses are atomic.
+template <class T> static T atomicExch(T* word, T value) {
+  const T old = *word;
+  *word = value;
+  return old;
+}
+template <class T> static T atomicAdd(T* word, T value) { return atomicExch(word, *word + value); }
+template <class T> static T atomicCAS(T* word, T current, T value) {
+  return atomicExch(word, *word == current ? value : *word);
 }
 
 #define AU_SHUFFLE(word, lane) sim::exchange(word)[(lane) % AU_LANES]

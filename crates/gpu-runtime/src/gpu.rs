@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// The words of the record that `au::report` writes.
-const FAULT_WORDS: usize = 5;
+const FAULT_WORDS: usize = 6;
 
 /// One ordered queue on a GPU. A clone is another handle on the same queue.
 ///
@@ -132,12 +132,14 @@ impl<D: Driver> Queue<D> {
         // With launches held off and the queue empty, the record is whole and stays still.
         let launcher = self.launcher.lock();
         self.driver.synchronize()?;
-        let [kind, program, site, index, len]: [usize; FAULT_WORDS] =
+        let [kind, program, site, index, end, len]: [usize; FAULT_WORDS] =
             array::from_fn(|word| record[word].swap(0, Relaxed) as usize);
         let kind = match kind {
             0 => return Ok(()),
             1 => FaultKind::Index { index, len },
             2 => FaultKind::Division,
+            3 => FaultKind::Range { start: index, end, len },
+            4 => FaultKind::Argument,
             _ => FaultKind::Assertion,
         };
         // SAFETY: this is the whole of a device block.

@@ -17,11 +17,13 @@ using u8 = unsigned char;
 using u16 = unsigned short;
 using u32 = unsigned int;
 using u64 = unsigned long long;
+using u128 = unsigned __int128;
 using usize = u64;
 using i8 = signed char;
 using i16 = short;
 using i32 = int;
 using i64 = long long;
+using i128 = __int128;
 using isize = i64;
 using f32 = float;
 using f64 = double;
@@ -37,10 +39,11 @@ struct Launch {
 };
 
 struct Fault {
-  static constexpr u32 INDEX = 1, DIVISION = 2, ASSERTION = 3;
+  static constexpr u32 INDEX = 1, DIVISION = 2, RANGE = 3, ARGUMENT = 4, ASSERTION = 5;
   u32 kind;  // 0 if there is none
   u32 site;
   u64 index;
+  u64 end;
   u64 len;
 };
 
@@ -50,7 +53,8 @@ AU_FN void report(const Launch& launch, const Fault& fault) {
   launch.fault_record[1] = launch.program;
   launch.fault_record[2] = fault.site;
   launch.fault_record[3] = fault.index;
-  launch.fault_record[4] = fault.len;
+  launch.fault_record[4] = fault.end;
+  launch.fault_record[5] = fault.len;
   launch.fault_record[0] = fault.kind;
   __threadfence_system();
 }

@@ -38,12 +38,12 @@ impl Comm {
     /// assert_eq!(results, [(6, 12), (6, 12)]);
     /// # Ok::<(), aureole_halo_comm::Error>(())
     /// ```
-    pub fn reduce<B: Backend, T: Value, R: Reducer<T>>(
+    pub fn reduce<B: Backend, T: Value, R: Reducer<T>, const D: usize>(
         &self,
         backend: &B,
-        indices: impl Indices,
+        indices: impl Indices<D>,
         reducer: R,
-        kernel: impl Kernel<B, T>,
+        kernel: impl Kernel<B, T, D>,
     ) -> Result<R::Output> {
         self.merge::<T, R>(backend.reduce_partial(indices, reducer, kernel)?)
     }

@@ -1,16 +1,19 @@
 //! The value that `kernel!` makes, and the traits through which algorithms take it.
 
-use std::{marker::PhantomData, ops::Range};
+use std::marker::PhantomData;
 
 use aureole_memory_core::{Result, Site, Value};
 
 use crate::{
+    Domain,
     capture::{Bind, Bound, Capture, Declarations, ReadOnly},
-    skeleton::{Arguments, Body, BodySource},
-    source::{Probe, Source, type_name},
+    domain::{Dimensions, Rank},
+    skeleton::{Arguments, Body, BodySource, IndexBody},
+    source::{Probe, Source},
 };
 
-/// A [`kernel!`](crate::kernel) that takes an index and returns an `R`, on a backend `B`.
+/// A [`kernel!`](crate::kernel) that takes an index of `D` dimensions and returns an `R`, on a
+/// backend `B`.
 ///
 /// # Safety
 ///
@@ -19,14 +22,14 @@ use crate::{
     message = "expected a kernel over indices, for the backend `{B}`",
     note = "write `kernel!([captures], |i| ..)`"
 )]
-pub unsafe trait Kernel<B, R = ()> {
-    /// Makes the captured arrays current on the device, for one launch over `indices`. For writers
+pub unsafe trait Kernel<B, R = (), const D: usize = 1> {
+    /// Makes the captured arrays current on the device, for one launch over `domain`. For writers
     /// of algorithms.
     fn bind(
         self,
         backend: &B,
-        indices: &Range<usize>,
-    ) -> Result<impl Body<usize, R> + use<Self, B, R>>;
+        domain: &Domain<D>,
+    ) -> Result<impl IndexBody<D, R> + use<Self, B, R, D>>;
 }
 
 /// A [`kernel!`](crate::kernel) that takes a value of type `T` and returns an `R`, on a backend
@@ -46,7 +49,6 @@ pub unsafe trait ValueKernel<B, T, R> {
 
 /// The captures `C` of a kernel from `A` to `R`, its native closure `F`, and the closure `S` that
 /// writes its device statements.
-#[derive(Clone, Copy)]
 pub struct Parts<C, A, R, F, S> {
     captures: C,
     origin: Site,
@@ -55,14 +57,25 @@ pub struct Parts<C, A, R, F, S> {
     signature: PhantomData<fn(A) -> R>,
 }
 
+impl<C: Copy, A, R, F: Copy, S: Copy> Copy for Parts<C, A, R, F, S> {}
+
+impl<C: Copy, A, R, F: Copy, S: Copy> Clone for Parts<C, A, R, F, S> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
 impl<C: Capture, A, R, F, S> Parts<C, A, R, F, S> {
     /// The captures come first, so that their types are known when the closure is checked.
     #[inline(always)]
-    pub fn new(captures: C, origin: Site, _: (Probe<A>, Probe<R>), native: F, source: S) -> Self
+    pub fn new(captures: C, origin: Site, _: Probe<A>, native: F, source: S) -> Self
     where
         F: Fn(A, <C::Bound as Bound>::Item) -> R,
         S: Fn(&mut Source) -> String,
     {
+        const {
+            assert!(size_of::<F>() == 0, "a kernel uses a variable that its capture list lacks");
+        }
         Self { captures, origin, native, source, signature: PhantomData }
     }
 
@@ -81,38 +94,41 @@ pub struct Closure<C, A, R, F, S>(Parts<C, A, R, F, S>);
 
 impl<C, A, R, F, S> Closure<C, A, R, F, S> {
     #[inline]
-    fn bound<B, M>(
+    fn bound<B, M, const D: usize>(
         self,
         backend: &B,
-        indices: &Range<usize>,
+        domain: Option<&Domain<D>>,
+        mode: M,
     ) -> Result<Ready<C::Bound, A, R, F, S, M>>
     where
-        C: Bind<B>,
+        C: Bind<B, D>,
     {
         let Parts { captures, origin, native, source, signature } = self.0;
-        let captures = captures.bind(backend, indices)?;
-        Ok(Ready(Parts { captures, origin, native, source, signature }, PhantomData))
+        let captures = captures.bind(backend, domain)?;
+        Ok(Ready(Parts { captures, origin, native, source, signature }, mode))
     }
 }
 
-// SAFETY: `into_kernel` vouched for the closures, and the captures are bound for `indices`.
-unsafe impl<B, C: Bind<B>, R: Value, F, S> Kernel<B, R> for Closure<C, usize, R, F, S>
+// SAFETY: `into_kernel` vouched for the closures, and the captures are bound for the domain.
+unsafe impl<B, C: Bind<B, D>, A: Value, R: Value, F, S, const D: usize> Kernel<B, R, D>
+    for Closure<C, A, R, F, S>
 where
-    F: Fn(usize, <C::Bound as Bound>::Item) -> R + Copy + Sync,
+    Rank<D>: Dimensions<D, Index = A>,
+    F: Fn(A, <C::Bound as Bound>::Item) -> R + Copy + Sync,
     S: Fn(&mut Source) -> String + Copy + Sync,
 {
     #[inline]
     fn bind(
         self,
         backend: &B,
-        indices: &Range<usize>,
-    ) -> Result<impl Body<usize, R> + use<B, C, R, F, S>> {
-        self.bound::<B, OwnIndex>(backend, indices)
+        domain: &Domain<D>,
+    ) -> Result<impl IndexBody<D, R> + use<B, C, A, R, F, S, D>> {
+        self.bound(backend, Some(domain), *domain)
     }
 }
 
 // SAFETY: `into_kernel` vouched for the closures, and the captures need no index.
-unsafe impl<B, C: Bind<B> + ReadOnly, T: Value, R: Value, F, S> ValueKernel<B, T, R>
+unsafe impl<B, C: Bind<B, 1> + ReadOnly, T: Value, R: Value, F, S> ValueKernel<B, T, R>
     for Closure<C, T, R, F, S>
 where
     F: Fn(T, <C::Bound as Bound>::Item) -> R + Copy + Sync,
@@ -120,45 +136,38 @@ where
 {
     #[inline]
     fn bind_values(self, backend: &B) -> Result<impl Body<T, R> + use<B, C, T, R, F, S>> {
-        self.bound::<B, AnyValue>(backend, &(0..0))
+        self.bound(backend, None, AnyValue)
     }
 }
 
-/// What a kernel's argument is to its captures.
-trait Mode<A>: Copy + Sync {
-    const IS_OWN_INDEX: bool;
-    fn own_index(argument: A) -> Option<usize>;
-}
-
-#[derive(Clone, Copy)]
-struct OwnIndex;
-
-impl Mode<usize> for OwnIndex {
-    const IS_OWN_INDEX: bool = true;
-
-    #[inline(always)]
-    fn own_index(index: usize) -> Option<usize> {
-        Some(index)
-    }
-}
+/// A kernel whose captures are bound, for a [`Domain`] or for [`AnyValue`].
+struct Ready<C, A, R, F, S, M>(Parts<C, A, R, F, S>, M);
 
 #[derive(Clone, Copy)]
 struct AnyValue;
 
-impl<A> Mode<A> for AnyValue {
-    const IS_OWN_INDEX: bool = false;
+impl<C: Copy, A, R, F: Copy, S: Copy, M: Copy> Copy for Ready<C, A, R, F, S, M> {}
 
-    #[inline(always)]
-    fn own_index(_: A) -> Option<usize> {
-        None
+impl<C: Copy, A, R, F: Copy, S: Copy, M: Copy> Clone for Ready<C, A, R, F, S, M> {
+    fn clone(&self) -> Self {
+        *self
     }
 }
 
-/// A kernel whose captures are bound.
-#[derive(Clone, Copy)]
-struct Ready<C, A, R, F, S, M>(Parts<C, A, R, F, S>, PhantomData<M>);
+impl<C: Bound, A, R: Value, F, S: Fn(&mut Source) -> String, M> Ready<C, A, R, F, S, M> {
+    /// A lambda that takes `input`. The declarations so far make its `argument`.
+    fn lambda(&self, input: &str, mut declared: Declarations, source: &mut Source) -> BodySource {
+        C::declare(0, &mut declared, source);
+        let Declarations { parameters, statements, .. } = declared;
+        let (result, body) = (source.type_name(R::TYPE), (self.0.source)(source));
+        let lambda = format!(
+            "[=](au::Fault& fault, {input}) -> {result} {{\n{statements}  {result} result{{}};\n{body}  }}"
+        );
+        BodySource { origin: self.0.origin, parameters, lambda }
+    }
+}
 
-impl<C: Bound, A: Value, R: Value, F, S, M: Mode<A>> Body<A, R> for Ready<C, A, R, F, S, M>
+impl<C: Bound, A: Value, R: Value, F, S> Body<A, R> for Ready<C, A, R, F, S, AnyValue>
 where
     F: Fn(A, C::Item) -> R + Copy + Sync,
     S: Fn(&mut Source) -> String + Copy + Sync,
@@ -166,7 +175,7 @@ where
     #[inline(always)]
     unsafe fn call(&self, argument: A) -> R {
         // SAFETY: the caller's; and only `ReadOnly` captures are bound for `AnyValue`.
-        (self.0.native)(argument, unsafe { self.0.captures.item(M::own_index(argument)) })
+        (self.0.native)(argument, unsafe { self.0.captures.item(&[]) })
     }
 
     fn pack(&self, arguments: &mut Arguments) {
@@ -174,14 +183,53 @@ where
     }
 
     fn write(&self, source: &mut Source) -> BodySource {
-        let mut captures = Declarations { has_own_index: M::IS_OWN_INDEX, ..Default::default() };
-        C::declare(0, &mut captures);
-        let Declarations { parameters, statements: captures, .. } = captures;
-        let (argument, result) = (type_name(A::TYPE), type_name(R::TYPE));
-        let statements = (self.0.source)(source);
-        let lambda = format!(
-            "[=](au::Fault& fault, const {argument} argument) -> {result} {{\n{captures}{statements}  }}"
-        );
-        BodySource { origin: self.0.origin, parameters, lambda }
+        let input = format!("{} argument", source.type_name(A::TYPE));
+        self.lambda(&input, Declarations::default(), source)
+    }
+}
+
+impl<C: Bound, A, R: Value, F, S, const D: usize> IndexBody<D, R>
+    for Ready<C, A, R, F, S, Domain<D>>
+where
+    Rank<D>: Dimensions<D, Index = A>,
+    F: Fn(A, C::Item) -> R + Copy + Sync,
+    S: Fn(&mut Source) -> String + Copy + Sync,
+{
+    #[inline(always)]
+    unsafe fn call_at(&self, index: [usize; D]) -> R {
+        // SAFETY: the caller's.
+        (self.0.native)(Rank::<D>::index(index), unsafe { self.0.captures.item(&index) })
+    }
+}
+
+impl<C: Bound, A, R: Value, F, S, const D: usize> Body<usize, R> for Ready<C, A, R, F, S, Domain<D>>
+where
+    Rank<D>: Dimensions<D, Index = A>,
+    F: Fn(A, C::Item) -> R + Copy + Sync,
+    S: Fn(&mut Source) -> String + Copy + Sync,
+{
+    #[inline(always)]
+    unsafe fn call(&self, position: usize) -> R {
+        // SAFETY: the caller's.
+        unsafe { self.call_at(self.1.locate(position)) }
+    }
+
+    #[inline]
+    fn pack(&self, arguments: &mut Arguments) {
+        arguments.push([self.1.start, self.1.shape]);
+        self.0.captures.pack(arguments);
+    }
+
+    fn write(&self, source: &mut Source) -> BodySource {
+        let argument = if D == 1 { "own[0]" } else { "own" };
+        let declared = Declarations {
+            has_own_index: true,
+            parameters: format!(",\n    const au::Array<au::Array<au::usize, {D}>, 2> domain"),
+            statements: format!(
+                "  const auto own = au::locate(position, domain[0], domain[1]);\n  \
+                 const auto argument = {argument};\n"
+            ),
+        };
+        self.lambda("au::usize position", declared, source)
     }
 }

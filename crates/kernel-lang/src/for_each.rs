@@ -1,33 +1,13 @@
 //! The plain parallel loop.
 
-use std::ops::Range;
-
 use aureole_memory_core::{Backend, Form, Result};
 
 use crate::{
-    Kernel,
+    Indices, Kernel,
     skeleton::{
-        Arguments, Body, Grid, Skeleton, SkeletonSource, Source, launch_device, launch_native,
+        Arguments, Grid, IndexBody, Skeleton, SkeletonSource, Source, launch_device, launch_native,
     },
 };
-
-/// The indices of a loop: a count `n` for `0..n`, or a range.
-pub trait Indices {
-    /// The indices, as a range.
-    fn into_range(self) -> Range<usize>;
-}
-
-impl Indices for usize {
-    fn into_range(self) -> Range<usize> {
-        0..self
-    }
-}
-
-impl Indices for Range<usize> {
-    fn into_range(self) -> Range<usize> {
-        self
-    }
-}
 
 /// Parallel loops, on every backend.
 pub trait Loops: Backend {
@@ -44,34 +24,44 @@ pub trait Loops: Backend {
     /// let mut squares = Array::zeros(&dev, 4)?;
     /// dev.for_each(4, kernel!([&mut squares], |i| squares[i] = i * i))?;
     /// assert_eq!(squares.host()?, [0, 1, 4, 9]);
+    ///
+    /// let mut table = squares.shaped_mut([2, 2])?;
+    /// dev.for_each([0..2, 1..2], kernel!([&mut table], |[i, j]| table[[i, j]] = 10 * i + j))?;
+    /// assert_eq!(squares.host()?, [0, 1, 4, 11]);
     /// # Ok::<(), aureole_memory_core::Error>(())
     /// ```
     #[inline]
-    fn for_each(&self, indices: impl Indices, kernel: impl Kernel<Self>) -> Result<()> {
-        let indices = indices.into_range();
-        if indices.is_empty() {
+    fn for_each<const D: usize>(
+        &self,
+        indices: impl Indices<D>,
+        kernel: impl Kernel<Self, (), D>,
+    ) -> Result<()> {
+        let domain = indices.into_domain()?;
+        let end = domain.len();
+        if end == 0 {
             return Ok(());
         }
-        let body = kernel.bind(self, &indices)?;
-        let Range { start, end } = indices;
+        let body = kernel.bind(self, &domain)?;
 
         if const { matches!(Self::FORM, Form::Native) } {
             // SAFETY: each unit runs once, and stands for one of the indices.
             return unsafe {
                 launch_native(
                     self,
-                    end - start,
-                    end - start,
+                    end,
+                    end,
                     #[inline(always)]
                     move |units| {
-                        for index in start + units.start..start + units.end {
-                            body.call(index);
-                        }
+                        domain.visit(
+                            units,
+                            #[inline(always)]
+                            move |index| body.call_at(index),
+                        )
                     },
                 )
             };
         }
-        (start..end).step_by(ForEach::MOST).try_for_each(|start| {
+        (0..end).step_by(ForEach::MOST).try_for_each(|start| {
             let len = (end - start).min(ForEach::MOST);
             let blocks = len.div_ceil(ForEach::THREADS as usize) as u32;
             let grid = Grid { blocks, scratch: 0, reply: &mut [] };

@@ -13,20 +13,55 @@
 //! # Ok::<(), aureole_memory_core::Error>(())
 //! ```
 
+mod atomic;
 mod capture;
 mod closure;
+mod domain;
 mod fault;
 mod for_each;
+mod function;
+mod indexing;
+mod methods;
 mod number;
 mod ops;
 pub mod skeleton;
 mod source;
 
+/// Makes a struct an [`Element`](aureole_memory_core::Element), for arrays and kernels.
+///
+/// Its fields are elements, and fill it with no padding. Methods and operators that kernels call are
+/// marked [`#[device]`](macro@device).
+///
+/// ```
+/// # use aureole_backend_host::Host;
+/// # use aureole_kernel_lang::{Element, Loops, device, kernel};
+/// # use aureole_memory_core::Array;
+/// #[derive(Clone, Copy, Element)]
+/// struct Vec2 {
+///     x: f64,
+///     y: f64,
+/// }
+///
+/// #[device]
+/// impl Vec2 {
+///     fn dot(self, other: Self) -> f64 {
+///         self.x * other.x + self.y * other.y
+///     }
+/// }
+///
+/// let dev = Host::new()?;
+/// let mut v = Array::from_vec(&dev, vec![Vec2 { x: 3.0, y: 4.0 }])?;
+/// dev.for_each(1, kernel!([&mut v], |i| v[i].x = v[i].dot(v[i])))?;
+/// assert_eq!(v.host()?[0].x, 25.0);
+/// # Ok::<(), aureole_memory_core::Error>(())
+/// ```
+pub use aureole_kernel_macros::Element;
+
 /// Makes a kernel from a capture list and a closure: `kernel!([a, &x, &mut y], |i| ..)`.
 ///
 /// | Capture | In the body |
 /// |---|---|
-/// | `a` | a copy of a number, a `bool`, or a `[T; N]` of them |
+/// | `a` | a copy of an element: a number, a `bool`, a struct, or a `[T; N]` |
 /// | `&x` | an array, view or field to read at any index, with bounds checks |
 /// | `&mut y` | an array, view or field to read and write as `y[i]`, at the loop's own index |
 ///
@@ -47,7 +82,8 @@ mod source;
 /// ```
 pub use aureole_kernel_macros::kernel;
 
-/// Makes a function callable from kernels, as well as from ordinary code.
+pub use atomic::{Atomic, AtomicNumber};
+/// Makes a function, or those of an `impl` block, callable from kernels, as well as from ordinary code.
 ///
 /// It may be generic, and may take a captured array as a slice. It may not be recursive.
 ///
@@ -68,19 +104,26 @@ pub use aureole_kernel_macros::kernel;
 /// ```
 pub use aureole_kernel_macros::device;
 pub use closure::{Kernel, ValueKernel};
-pub use for_each::{Indices, Loops};
+pub use domain::{Domain, Indices};
+pub use for_each::Loops;
+#[doc(hidden)]
+pub use function::Function;
+pub use indexing::{Grid, Rows};
 pub use number::{Integer, Number, Real};
 
 /// What the macros' output refers to.
 #[doc(hidden)]
 pub mod __private {
-    pub use aureole_memory_core::Value;
+    pub use aureole_memory_core::{Element, Member, Site, Type, Value};
 
     pub use crate::{
-        capture::{Read, Write, by_value},
+        capture::{Read, Temporary, Write, by_value},
         closure::Parts,
         fault::site,
-        source::{Function, Probe, Source, any_value},
+        function::{Function, Overload, owner},
+        indexing::{At, SliceMethods, Span},
+        methods::{Builtin, Named, associated, method, names, write_builtin},
+        source::{Name, Probe, Source, any_value},
     };
 
     pub mod ops {

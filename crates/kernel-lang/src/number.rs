@@ -3,7 +3,10 @@
 use std::fmt::Debug;
 
 use aureole_memory_core::Element;
-use num_traits::{AsPrimitive, ConstZero, Float, NumAssign, PrimInt};
+use num_traits::{
+    AsPrimitive, ConstZero, Euclid, Float, NumAssign, PrimInt, SaturatingMul,
+    ops::overflowing::{OverflowingAdd, OverflowingMul, OverflowingSub},
+};
 
 /// The arithmetic whose meaning the device prelude mirrors. It is out of users' reach, which seals
 /// the public traits.
@@ -13,16 +16,24 @@ pub trait Arithmetic: Copy {
     fn times(self, other: Self) -> Self;
     fn negated(self) -> Self;
     fn magnitude(self) -> Self;
+    fn sign(self) -> Self;
     fn is_divisible_by(self, divisor: Self) -> bool;
     fn lesser(self, other: Self) -> Self;
     fn greater(self, other: Self) -> Self;
 }
 
+/// The same, for integers alone.
+pub trait Whole: OverflowingAdd + OverflowingSub + OverflowingMul + SaturatingMul {
+    type Unsigned: Integer;
+    fn distance(self, other: Self) -> Self::Unsigned;
+    fn root(self) -> Self;
+}
+
 /// Any integer or float type of the kernel language.
 pub trait Number:
-    Element + Arithmetic + NumAssign + ConstZero + PartialOrd + Debug + AsPrimitive<Self::Wide>
+    Element + Arithmetic + NumAssign + Euclid + ConstZero + PartialOrd + Debug + AsPrimitive<Self::Wide>
 {
-    /// The type of a sum: a 64-bit integer for integers, and `Self` for floats.
+    /// The type of a sum: an integer of at least 64 bits for integers, and `Self` for floats.
     type Wide: Number;
     /// The lowest value, which for floats is minus infinity.
     const LOWEST: Self;
@@ -31,7 +42,7 @@ pub trait Number:
 }
 
 /// Any integer type of the kernel language.
-pub trait Integer: Number + PrimInt + AsPrimitive<usize> {}
+pub trait Integer: Number + Whole + PrimInt + AsPrimitive<usize> {}
 
 /// `f32` or `f64`.
 pub trait Real: Number + Float + AsPrimitive<f64> {
@@ -41,12 +52,14 @@ pub trait Real: Number + Float + AsPrimitive<f64> {
     fn to_bits(self) -> Self::Bits;
     /// The value with this bit pattern.
     fn from_bits(bits: Self::Bits) -> Self;
+    /// The nearest integer, or of two the even one.
+    fn round_ties_even(self) -> Self;
     /// The nearest value to `value`. Outside a kernel, this makes constants to capture.
     fn from_f64(value: f64) -> Self;
 }
 
 macro_rules! integers {
-    ($($integer:ident => $wide:ident),*) => {$(
+    ($(($integer:ident $unsigned:ident $wide:ident))*) => {$(
         impl Arithmetic for $integer {
             #[inline(always)]
             fn plus(self, other: Self) -> Self { self.wrapping_add(other) }
@@ -59,11 +72,21 @@ macro_rules! integers {
             #[inline(always)]
             fn magnitude(self) -> Self { self.abs_diff(0) as Self }
             #[inline(always)]
+            fn sign(self) -> Self { Ord::cmp(&self, &0) as Self }
+            #[inline(always)]
             fn is_divisible_by(self, divisor: Self) -> bool { self.checked_div(divisor).is_some() }
             #[inline(always)]
             fn lesser(self, other: Self) -> Self { Ord::min(self, other) }
             #[inline(always)]
             fn greater(self, other: Self) -> Self { Ord::max(self, other) }
+        }
+
+        impl Whole for $integer {
+            type Unsigned = $unsigned;
+            #[inline(always)]
+            fn distance(self, other: Self) -> $unsigned { self.abs_diff(other) }
+            #[inline(always)]
+            fn root(self) -> Self { self.isqrt() }
         }
 
         impl Number for $integer {
@@ -75,8 +98,8 @@ macro_rules! integers {
         impl Integer for $integer {}
     )*};
 }
-integers!(u8 => u64, u16 => u64, u32 => u64, u64 => u64, usize => usize);
-integers!(i8 => i64, i16 => i64, i32 => i64, i64 => i64, isize => isize);
+integers!((u8 u8 u64) (u16 u16 u64) (u32 u32 u64) (u64 u64 u64) (u128 u128 u128) (usize usize usize));
+integers!((i8 u8 i64) (i16 u16 i64) (i32 u32 i64) (i64 u64 i64) (i128 u128 i128) (isize usize isize));
 
 macro_rules! reals {
     ($($real:ident => $bits:ident),*) => {$(
@@ -91,6 +114,8 @@ macro_rules! reals {
             fn negated(self) -> Self { -self }
             #[inline(always)]
             fn magnitude(self) -> Self { self.abs() }
+            #[inline(always)]
+            fn sign(self) -> Self { self.signum() }
             #[inline(always)]
             fn is_divisible_by(self, _: Self) -> bool { true }
             // Each choice is one vector instruction. Short of a NaN, they differ only between the two
@@ -123,6 +148,8 @@ macro_rules! reals {
             fn to_bits(self) -> $bits { self.to_bits() }
             #[inline(always)]
             fn from_bits(bits: $bits) -> Self { Self::from_bits(bits) }
+            #[inline(always)]
+            fn round_ties_even(self) -> Self { self.round_ties_even() }
             #[inline(always)]
             fn from_f64(value: f64) -> Self { value as Self }
         }

@@ -1,20 +1,20 @@
-//! The native meaning of each operator and method. `prelude.cuh` gives the device's, by the same
-//! names.
+//! The native meaning of the operators that a user's type cannot have, and of loops. The device
+//! prelude has the same names.
 
 #![allow(missing_docs, reason = "each function is the operator or method of its name")]
 
-use std::ops::{BitAnd, BitOr, BitXor, Index, IndexMut, Neg, Not, Range};
+use std::{
+    iter::{Rev, StepBy},
+    ops::{BitAnd, BitOr, BitXor, Not, Range, RangeInclusive},
+};
 
 use aureole_memory_core::{Element, FaultKind, Site};
 use num_traits::AsPrimitive;
 
-use crate::{
-    Integer, Number, Real,
-    fault::{raise, raise_index},
-};
+use crate::{Integer, Number, fault::raise};
 
 #[diagnostic::on_unimplemented(message = "a kernel compares numbers and `bool`, not `{Self}`")]
-pub trait Comparable: PartialOrd + Copy {}
+pub trait Comparable: PartialOrd + Element {}
 impl<T: Number> Comparable for T {}
 impl Comparable for bool {}
 
@@ -45,6 +45,7 @@ functions! {
         le(a, b) -> bool = a <= b;
         gt(a, b) -> bool = a > b;
         ge(a, b) -> bool = a >= b;
+        comparable(a) -> T = a;
     }
     <T: Bitwise> {
         bit_not(a) -> T = !a;
@@ -52,61 +53,10 @@ functions! {
         bit_or(a, b) -> T = a | b;
         bit_xor(a, b) -> T = a ^ b;
     }
-    <T: Number> {
-        zero() -> T = T::zero();
-        one() -> T = T::one();
-        add(a, b) -> T = a.plus(b);
-        sub(a, b) -> T = a.minus(b);
-        mul(a, b) -> T = a.times(b);
-        abs(a) -> T = a.magnitude();
-        minimum(a, b) -> T = a.lesser(b);
-        maximum(a, b) -> T = a.greater(b);
-        // Rust leaves the choice between 0.0 and -0.0 open. Here it is the receiver, everywhere.
-        min(a, b) -> T = if b < a || ne(a, a) { b } else { a };
-        max(a, b) -> T = if b > a || ne(a, a) { b } else { a };
-    }
     <T: Integer> {
-        wrapping_add(a, b) -> T = a.plus(b);
-        wrapping_sub(a, b) -> T = a.minus(b);
-        wrapping_mul(a, b) -> T = a.times(b);
         range(start, end) -> Range<T> = start..end;
+        range_inclusive(start, end) -> RangeInclusive<T> = start..=end;
     }
-    <T: Real> {
-        to_bits(a) -> T::Bits = a.to_bits();
-        is_nan(a) -> bool = a.is_nan();
-        is_finite(a) -> bool = a.is_finite();
-        is_infinite(a) -> bool = a.is_infinite();
-    }
-}
-
-macro_rules! real_methods {
-    ($($name:ident($($argument:ident),*))*) => {
-        functions!(<T: Real> { $($name(a $(, $argument)*) -> T = a.$name($($argument),*);)* });
-    };
-}
-real_methods! {
-    acos() asin() atan() atan2(b) cbrt() ceil() copysign(b) cos() cosh() exp() floor() hypot(b) ln()
-    log10() log2() mul_add(b, c) powf(b) recip() round() sin() sinh() sqrt() tan() tanh() trunc()
-}
-
-#[inline(always)]
-pub fn neg<T: Number + Neg<Output = T>>(a: T) -> T {
-    a.negated()
-}
-
-#[inline(always)]
-fn divisor<T: Number>(a: T, b: T, site: Site) -> T {
-    if a.is_divisible_by(b) { b } else { raise(site, FaultKind::Division) }
-}
-
-#[inline(always)]
-pub fn div<T: Number>(a: T, b: T, site: Site) -> T {
-    a / divisor(a, b, site)
-}
-
-#[inline(always)]
-pub fn rem<T: Number>(a: T, b: T, site: Site) -> T {
-    a % divisor(a, b, site)
 }
 
 #[inline(always)]
@@ -130,48 +80,51 @@ pub fn as_<T: Number + AsPrimitive<U>, U: Number>(a: T) -> U {
 }
 
 #[inline(always)]
-pub fn from<T: Number>(a: impl Comparable + Into<T>) -> T {
-    a.into()
-}
-
-#[inline(always)]
-pub fn from_bits<T: Real>(bits: T::Bits) -> T {
-    T::from_bits(bits)
-}
-
-#[inline(always)]
-pub fn len<T: Element>(elements: impl AsRef<[T]>) -> usize {
-    elements.as_ref().len()
-}
-
-#[inline(always)]
 pub fn assert(condition: bool, site: Site) {
     if !condition {
-        raise(site, FaultKind::Assertion)
+        fail(site)
     }
 }
 
-/// `y[i]` for a `&mut` capture, which is already the element at the loop's index.
 #[inline(always)]
-pub fn own<T>(element: &mut T, _index: usize) -> &mut T {
+pub fn fail(site: Site) -> ! {
+    raise(site, FaultKind::Assertion)
+}
+
+/// `y[i]` for a `&mut` capture, which is already the element or row at the loop's index.
+#[inline(always)]
+pub fn own<T: ?Sized, I>(element: &mut T, _index: I) -> &mut T {
     element
 }
 
-/// An index that faults where a plain one would panic.
-pub struct At(pub usize, pub Site);
-
-impl<T> Index<At> for [T] {
-    type Output = T;
-
-    #[inline(always)]
-    fn index(&self, At(index, site): At) -> &T {
-        if index < self.len() { &self[index] } else { raise_index(site, index, self.len()) }
-    }
+/// Keeps rustc from extending the life of a borrowed temporary, which C++ would not do.
+#[inline(always)]
+pub fn same<T>(value: T) -> T {
+    value
 }
 
-impl<T> IndexMut<At> for [T] {
-    #[inline(always)]
-    fn index_mut(&mut self, At(index, site): At) -> &mut T {
-        if index < self.len() { &mut self[index] } else { raise_index(site, index, self.len()) }
-    }
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot loop over `{Self}`",
+    note = "loop over a range, an array or a slice"
+)]
+pub trait Items: IntoIterator {}
+impl<T, const N: usize> Items for [T; N] {}
+impl<T, const N: usize> Items for &[T; N] {}
+impl<T, const N: usize> Items for &mut [T; N] {}
+impl<T> Items for &[T] {}
+impl<T> Items for &mut [T] {}
+
+#[inline(always)]
+pub fn items<I: Items>(items: I) -> I::IntoIter {
+    items.into_iter()
+}
+
+#[inline(always)]
+pub fn rev<I: DoubleEndedIterator>(items: I) -> Rev<I> {
+    items.rev()
+}
+
+#[inline(always)]
+pub fn step_by<I: Iterator>(items: I, step: usize, site: Site) -> StepBy<I> {
+    if step == 0 { raise(site, FaultKind::Argument) } else { items.step_by(step) }
 }

@@ -6,13 +6,14 @@
 
 use std::{ops::Range, path::Path};
 
-use aureole_memory_core::{
-    Backend, DeviceTask, Element, Launch, Program, Result, Site, Task, bytes_of,
-};
-use smallvec::SmallVec;
+pub use aureole_memory_core::Arguments;
+use aureole_memory_core::{Backend, DeviceTask, Launch, Program, Result, Site, Task};
 
 use crate::fault::{self, InKernel};
-pub use crate::source::{Function, Probe, Source};
+pub use crate::{
+    Function,
+    source::{Probe, Source},
+};
 
 /// A kernel from `A` to `R` whose captures are ready for a launch.
 pub trait Body<A, R>: Copy + Sync {
@@ -21,7 +22,7 @@ pub trait Body<A, R>: Copy + Sync {
     /// # Safety
     ///
     /// The call is made by a task of [`launch_native`], on the backend that the kernel was bound
-    /// for. If it was bound for indices, `argument` is one of them and no other call is given it.
+    /// for. If it was bound for a domain, `argument` is a position in it that no other call is given.
     unsafe fn call(&self, argument: A) -> R;
 
     #[doc(hidden)]
@@ -31,24 +32,21 @@ pub trait Body<A, R>: Copy + Sync {
     fn write(&self, source: &mut Source) -> BodySource;
 }
 
+/// A [`Body`] whose argument is a position in a domain of `D` dimensions.
+pub trait IndexBody<const D: usize, R>: Body<usize, R> {
+    /// Runs the kernel natively, at an index rather than at its position.
+    ///
+    /// # Safety
+    ///
+    /// That of [`Body::call`], for the position of `index`.
+    unsafe fn call_at(&self, index: [usize; D]) -> R;
+}
+
 #[doc(hidden)]
 pub struct BodySource {
     pub(crate) origin: Site,
     pub(crate) parameters: String,
     pub(crate) lambda: String,
-}
-
-/// The arguments of a device launch, each at its C alignment.
-#[derive(Default)]
-pub struct Arguments(SmallVec<[u8; 256]>);
-
-impl Arguments {
-    /// Appends an argument. An address goes as a `usize`.
-    #[inline]
-    pub fn push<T: Element>(&mut self, value: T) {
-        self.0.resize(self.0.len().next_multiple_of(align_of::<T>()), 0);
-        self.0.extend_from_slice(bytes_of(&[value]));
-    }
 }
 
 /// The C++ around a kernel, with the arguments of one launch.
@@ -108,7 +106,7 @@ pub unsafe fn launch_device<A, R, K: Body<A, R>, S: Skeleton>(
     let task = DeviceTask {
         key: typeid::of::<(K, S)>(),
         program: &program,
-        arguments: &arguments.0,
+        arguments: arguments.bytes(),
         blocks,
         threads: S::THREADS,
         scratch,
@@ -118,13 +116,20 @@ pub unsafe fn launch_device<A, R, K: Body<A, R>, S: Skeleton>(
     unsafe { backend.launch(Launch::<()>::Device(task)) }
 }
 
+const PRELUDE: &str = concat!(
+    include_str!("prelude/types.cuh"),
+    include_str!("prelude/numbers.cuh"),
+    include_str!("prelude/integers.cuh"),
+    include_str!("prelude/atomics.cuh"),
+);
+
 fn assemble(source: Source, body: BodySource, skeleton: SkeletonSource, threads: u32) -> Program {
     let BodySource { origin, parameters: captures, lambda } = body;
     let SkeletonSource { name, definitions, parameters, statements } = skeleton;
     let file = Path::new(origin.file()).file_stem().unwrap_or_default().to_string_lossy();
     let file = file.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     let entry = format!("{name}_{file}_{}", origin.line());
-    let (prelude, functions) = (include_str!("prelude.cuh"), source.definitions);
+    let (prelude, functions) = (PRELUDE, source.definitions);
     let text = format!(
         "{prelude}\n{functions}{definitions}\n\
          extern \"C\" __global__ void __launch_bounds__({threads}) {entry}(\n    \

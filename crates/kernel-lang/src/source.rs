@@ -1,8 +1,15 @@
 //! Writes device source, from the types that rustc inferred.
 
-use std::{any::TypeId, collections::HashMap, marker::PhantomData};
+use std::{
+    any::TypeId,
+    collections::{HashMap, hash_map::Entry},
+    fmt,
+    marker::PhantomData,
+};
 
-use aureole_memory_core::{Element, Site, Type, Value, bytes_of};
+use aureole_memory_core::{Element, Member, Site, Type, Value, bytes_of};
+
+use crate::Function;
 
 /// A zero-sized identity function that remembers the type that went through it.
 pub struct Probe<T>(PhantomData<fn(T) -> T>);
@@ -34,20 +41,27 @@ impl<T> Probe<T> {
         value
     }
 
+    /// Returns `value`, which may borrow what the probe outlives.
+    #[inline(always)]
+    pub fn of_any<V: Value<Static = T>>(self, value: V) -> V {
+        value
+    }
+
     /// The C++ name of `T`.
-    pub fn device_type(self) -> String
+    pub fn device_type(self, source: &mut Source) -> String
     where
         T: Value,
     {
-        type_name(T::TYPE)
+        source.type_name(T::TYPE)
     }
+}
 
-    /// A C++ expression with the bits of `value`.
-    pub fn device_constant(self, value: T) -> String
-    where
-        T: Element,
-    {
-        constant(T::TYPE, bytes_of(&[value]))
+/// The C++ name of a variable. Where several have one spelling, rustc's hygiene picks among these.
+pub struct Name(pub &'static str);
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0)
     }
 }
 
@@ -56,54 +70,81 @@ pub fn any_value<T>() -> T {
     unreachable!("this copy of the body never runs")
 }
 
-pub(crate) fn type_name(of: Type) -> String {
-    match of {
-        Type::Scalar("bool") => "bool".into(),
-        Type::Scalar(name) => format!("au::{name}"),
-        Type::Array(&element, len) => format!("au::Array<{}, {len}>", type_name(element)),
-        Type::Slice(&element) => format!("au::Slice<{}>", type_name(element)),
-        Type::Tuple(fields) => {
-            let fields: Vec<_> = fields.iter().copied().map(type_name).collect();
-            format!("au::Tuple<{}>", fields.join(", "))
-        }
-    }
-}
-
-fn constant(of: Type, bytes: &[u8]) -> String {
-    let name = type_name(of);
-    if let Type::Array(&element, len) = of {
-        let elements: Vec<_> =
-            bytes.chunks(bytes.len() / len).map(|e| constant(element, e)).collect();
-        return format!("au::make<{name}>({})", elements.join(", "));
-    }
-    // Every supported GPU, and so its host, is little-endian.
-    let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
-    match of {
-        Type::Scalar("f32" | "f64") => format!("au::from_bits<{name}>({bits:#x}ull)"),
-        _ => format!("(({name}){bits}ull)"),
-    }
-}
-
-/// The functions and fault sites of a device program that is being written.
+/// The types, functions and fault sites of a device program that is being written.
 #[derive(Default)]
 pub struct Source {
     pub(crate) definitions: String,
     pub(crate) sites: Vec<Site>,
+    structs: HashMap<Type, String>,
     /// The name of each function, or `None` while its body is being written.
     functions: HashMap<TypeId, Option<String>>,
 }
 
-/// A function that has been written into a [`Source`]. Its first parameter is an `au::Fault&`.
-pub struct Function(String);
-
-impl Function {
-    /// Its C++ name.
-    pub fn name(self) -> String {
-        self.0
-    }
-}
-
 impl Source {
+    /// The C++ name of a type. A struct is defined when it is first named.
+    pub fn type_name(&mut self, of: Type) -> String {
+        match of {
+            Type::Scalar("bool") => "bool".into(),
+            Type::Scalar(name) => format!("au::{name}"),
+            Type::Array(&item, len) => format!("au::Array<{}, {len}>", self.type_name(item)),
+            Type::Grid(&item, rank) => format!("au::Grid<{}, {rank}>", self.type_name(item)),
+            Type::Reference(&item) => format!("au::Ref<{}>", self.type_name(item)),
+            Type::Slice(&item) => format!("au::Slice<{}>", self.type_name(item)),
+            Type::Atomic(&item) => format!("au::Atomic<{}>", self.type_name(item)),
+            Type::Tuple(fields) => {
+                let fields: Vec<_> = fields.iter().map(|&field| self.type_name(field)).collect();
+                format!("au::Tuple<{}>", fields.join(", "))
+            }
+            Type::Struct { name, align, members } => match self.structs.get(&of) {
+                Some(name) => name.clone(),
+                None => self.define_struct(of, name, align, members),
+            },
+        }
+    }
+
+    fn define_struct(&mut self, of: Type, label: &str, align: usize, members: &[Member]) -> String {
+        let (mut fields, mut by_position) = (String::new(), String::new());
+        for Member { name, of, .. } in in_memory_order(members) {
+            fields += &format!("  {} {name};\n", self.type_name(of));
+            if let Ok(position) = name.trim_start_matches("f_").parse::<usize>() {
+                by_position += &format!("    if constexpr (K == {position}) return {name};\n");
+            }
+        }
+        if !by_position.is_empty() {
+            fields += &format!("  template <int K> AU_FN auto& field() {{\n{by_position}  }}\n");
+        }
+        let name = format!("Struct{}_{label}", self.structs.len());
+        self.definitions += &format!("struct alignas({align}) {name} {{\n{fields}}};\n\n");
+        self.structs.insert(of, name.clone());
+        name
+    }
+
+    /// A C++ expression with the bits of `value`. The probe ties its type to that of another.
+    pub fn constant<T: Element>(&mut self, _: Probe<T>, value: T) -> String {
+        self.with_bytes(T::TYPE, bytes_of(&[value]))
+    }
+
+    fn with_bytes(&mut self, of: Type, bytes: &[u8]) -> String {
+        let name = self.type_name(of);
+        // Every supported GPU, and so its host, is little-endian.
+        let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte));
+        let (high, low) = ((bits >> 64) as u64, bits as u64);
+        match of {
+            Type::Array(&item, len) => {
+                let items = bytes.chunks(bytes.len() / len).map(|each| self.with_bytes(item, each));
+                format!("au::make<{name}>({})", items.collect::<Vec<_>>().join(", "))
+            }
+            Type::Struct { members, .. } => {
+                let field = |m: Member| self.with_bytes(m.of, &bytes[m.offset..][..m.bytes]);
+                let fields: Vec<_> = in_memory_order(members).into_iter().map(field).collect();
+                format!("{name}{{{}}}", fields.join(", "))
+            }
+            Type::Scalar("f32" | "f64") => format!("au::from_bits<{name}>({low:#x}ull)"),
+            _ if high == 0 => format!("(({name}){low}ull)"),
+            _ => format!("(({name})au::join({high}ull, {low}ull))"),
+        }
+    }
+
     /// The number by which the program reports a fault at `site`.
     pub fn site(&mut self, site: Site) -> usize {
         self.sites.push(site);
@@ -111,12 +152,12 @@ impl Source {
     }
 
     /// Defines a function, once for each type of `body`. The statements that `body` returns find
-    /// the arguments in `parameter0`, `parameter1` and so on.
+    /// the arguments in `parameter0`, `parameter1` and so on, and a variable `result`.
     ///
     /// # Safety
     ///
     /// The statements are free of undefined behaviour for all arguments, and write no memory but
-    /// their own variables. `label` is part of a C++ name.
+    /// their own variables and what the arguments lend. `label` is part of a C++ name.
     pub unsafe fn function<F: FnOnce(&mut Self) -> String>(
         &mut self,
         label: &str,
@@ -125,23 +166,34 @@ impl Source {
         body: F,
     ) -> Function {
         let key = typeid::of::<F>();
-        match self.functions.get(&key) {
-            Some(Some(name)) => return Function(name.clone()),
-            Some(None) => {
+        let borrows = matches!(parameters.first(), Some(Type::Reference(_)));
+        let name = match self.functions.entry(key) {
+            Entry::Occupied(known) => known.get().clone().unwrap_or_else(|| {
                 self.definitions +=
                     &format!("#error the #[device] function {label} is recursive\n");
-                return Function(label.into());
+                label.into()
+            }),
+            Entry::Vacant(new) => {
+                new.insert(None);
+                let name = format!("function{}_{label}", self.functions.len());
+                let (body, result) = (body(self), self.type_name(result));
+                let parameter =
+                    |(k, &of): (usize, &Type)| format!(", {} parameter{k}", self.type_name(of));
+                let parameters: String = parameters.iter().enumerate().map(parameter).collect();
+                self.definitions += &format!(
+                    "AU_FN {result} {name}(au::Fault& fault{parameters}) {{\n  {result} result{{}};\n{body}}}\n\n"
+                );
+                self.functions.insert(key, Some(name.clone()));
+                name
             }
-            None => self.functions.insert(key, None),
         };
-        let name = format!("function{}_{label}", self.functions.len());
-        let body = body(self);
-        let parameter = |(k, &of): (usize, &Type)| format!(", {} parameter{k}", type_name(of));
-        let parameters: String = parameters.iter().enumerate().map(parameter).collect();
-        let result = type_name(result);
-        self.definitions +=
-            &format!("AU_FN {result} {name}(au::Fault& fault{parameters}) {{\n{body}}}\n\n");
-        self.functions.insert(key, Some(name.clone()));
-        Function(name)
+        Function::defined(name, borrows)
     }
+}
+
+/// Rust may reorder a struct's fields, and C++ does not.
+fn in_memory_order(members: &[Member]) -> Vec<Member> {
+    let mut members = members.to_vec();
+    members.sort_by_key(|member| member.offset);
+    members
 }

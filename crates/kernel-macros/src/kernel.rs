@@ -11,7 +11,7 @@ use syn::{
 
 use crate::{
     generated,
-    lower::{Lower, Role},
+    lower::{Lower, Role, peel},
     template::Template,
 };
 
@@ -70,11 +70,16 @@ impl Kernel {
         // `aureole_kernel_lang` declares the names `argument` and `capture0`, `capture1`...
         let mut lower = Lower::new();
         for (position, capture) in self.captures.iter().enumerate() {
+            if self.captures.iter().take(position).any(|other| other.name == capture.name) {
+                return Err(Error::new(
+                    capture.name.span(),
+                    "this name is captured twice; rename one: `&b = a`",
+                ));
+            }
             lower.declare(&capture.name, format!("capture{position}"), capture.role);
         }
-        lower.bind(parameter, "argument", Role::Index)?;
-        let argument = lower.template.probe(parameter.span());
-        let (body, result) = lower.body(&closure.body)?;
+        let argument = lower.bind_argument(parameter)?;
+        let body = lower.body(&closure.body)?;
 
         let (mut captures, mut pattern) = (quote!(()), quote!(()));
         for (position, capture) in self.captures.iter().enumerate().rev() {
@@ -85,7 +90,7 @@ impl Kernel {
 
         let runtime = lower.runtime.path(Span::mixed_site());
         let site = lower.runtime.site(Span::call_site());
-        let probes = lower.template.declare_probes(&lower.runtime);
+        let probes = lower.preamble();
         let (source, text, output) = (Template::source(), lower.template.fill(), &closure.output);
         // Temporaries in a `match` scrutinee last for the caller's whole statement. The `unsafe`
         // block holds none of the user's tokens; it vouches that the two forms are one program.
@@ -96,7 +101,7 @@ impl Kernel {
                     let parts = #runtime::Parts::new(
                         captures,
                         #site,
-                        (#argument, #result),
+                        #runtime::Probe::<#argument>::new(),
                         #[inline(always)]
                         move |#parameter, #pattern| #output { #body },
                         move |#source| #text,
@@ -109,6 +114,13 @@ impl Kernel {
 }
 
 impl Capture {
+    fn is_temporary(&self) -> bool {
+        matches!(
+            self.value.as_ref().map(peel),
+            Some(Expr::Call(_) | Expr::MethodCall(_) | Expr::Try(_))
+        )
+    }
+
     fn expand(&self, lower: &Lower, position: usize) -> TokenStream {
         let name = &self.name;
         let span = generated(name.span());
@@ -123,10 +135,13 @@ impl Capture {
         let at_every_index = certain_use.is_some();
         match self.role {
             Role::Read => quote_spanned! {span=>
-                #runtime::Read::<_, _, #at_every_index>(#value.view(), #site)
+                #runtime::Read::<_, #at_every_index>::new(#value.view(), #site)
+            },
+            Role::Written if self.is_temporary() => quote_spanned! {span=>
+                #runtime::Write({ #[allow(unused_imports)] use #runtime::Temporary as _; #value.view_mut() }, #site)
             },
             Role::Written => quote_spanned!(span=> #runtime::Write(#value.view_mut(), #site)),
-            Role::Local | Role::Index => quote_spanned!(span=> #runtime::by_value(#value)),
+            _ => quote_spanned!(span=> #runtime::by_value(#value)),
         }
     }
 }

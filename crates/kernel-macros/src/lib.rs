@@ -7,8 +7,10 @@
 
 mod builtins;
 mod device;
+mod element;
 mod kernel;
 mod lower;
+mod names;
 mod template;
 
 use proc_macro::TokenStream;
@@ -28,15 +30,22 @@ pub fn kernel(input: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn device(arguments: TokenStream, item: TokenStream) -> TokenStream {
     parse_macro_input!(arguments as syn::parse::Nothing);
-    let function = parse_macro_input!(item as syn::ItemFn);
-    device::expand(&function)
+    let item = parse_macro_input!(item as syn::Item);
+    device::expand(&item)
         .unwrap_or_else(|error| {
-            // The function stays beside the error, so that editors still see it.
+            // The item stays beside the error, so that editors still see it.
             let mut tokens = error.into_compile_error();
-            function.to_tokens(&mut tokens);
+            item.to_tokens(&mut tokens);
             tokens
         })
         .into()
+}
+
+#[allow(missing_docs, reason = "documented where it is re-exported")]
+#[proc_macro_derive(Element)]
+pub fn derive_element(input: TokenStream) -> TokenStream {
+    let input = parse_macro_input!(input as syn::DeriveInput);
+    element::expand(&input).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// The name under which the user's crate reaches the macros' run-time side.

@@ -13,6 +13,8 @@ pub(crate) struct Template {
     text: String,
     depth: usize,
     holes: Vec<TokenStream>,
+    /// Statements that run before the holes are filled.
+    preparations: Vec<TokenStream>,
     probes: Vec<Ident>,
     names: usize,
 }
@@ -42,6 +44,18 @@ impl Template {
         format!("{HOLE}{}{HOLE}", self.holes.len() - 1)
     }
 
+    /// Adds a statement that runs before the holes are filled.
+    pub(crate) fn prepare(&mut self, statement: TokenStream) {
+        self.preparations.push(statement);
+    }
+
+    /// A variable that holes can share.
+    pub(crate) fn variable(&mut self, value: TokenStream) -> Ident {
+        let name = Ident::new(&self.name("shared"), Span::mixed_site());
+        self.prepare(quote!(let #name = #value;));
+        name
+    }
+
     /// A new probe, for the expression at `span`.
     pub(crate) fn probe(&mut self, span: Span) -> Ident {
         let probe = format_ident!("probe{}", self.probes.len(), span = generated(span));
@@ -51,7 +65,8 @@ impl Template {
 
     /// Stands for the C++ name of a probe's type.
     pub(crate) fn type_of(&mut self, probe: &Ident) -> String {
-        self.hole(quote!(#probe.device_type()))
+        let source = Self::source();
+        self.hole(quote::quote_spanned!(probe.span()=> #probe.device_type(#source)))
     }
 
     /// Statements that declare the probes.
@@ -71,7 +86,11 @@ impl Template {
             _ => format!("{{{piece}}}"),
         };
         let format: String = escaped.split(HOLE).enumerate().map(piece).collect();
-        let holes = &self.holes;
-        quote!(::std::format!(#format, #(#holes),*))
+        let Self { holes, preparations, .. } = self;
+        quote!({
+            #[allow(unused, non_snake_case, clippy::all)]
+            let text = { #(#preparations)* ::std::format!(#format, #(#holes),*) };
+            text
+        })
     }
 }

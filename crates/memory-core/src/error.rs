@@ -33,6 +33,18 @@ pub enum Error {
     #[error("the range {range:?} does not lie in an array of length {len}")]
     BadRange { range: Range<usize>, len: usize },
 
+    /// A shape does not cover its view exactly.
+    #[error("the shape {shape:?} does not have the view's {len} elements")]
+    BadShape { shape: Vec<usize>, len: usize },
+
+    /// A view cannot be cut into rows.
+    #[error("{len} elements cannot be cut into rows of {width}")]
+    BadWidth { width: usize, len: usize },
+
+    /// A loop's indices cannot be counted.
+    #[error("a loop of shape {shape:?} has more than 2^64 - 1 indices")]
+    TooManyIndices { shape: Vec<usize> },
+
     /// An algorithm had more to write than an output could take.
     #[error("the {output} output has length {len}, and needs {needed}")]
     OutputTooShort { output: &'static str, len: usize, needed: usize },
@@ -80,10 +92,23 @@ pub enum FaultKind {
         /// The length of what was indexed.
         len: usize,
     },
+    /// A sub-range of a slice ended before it started, or past the slice's end.
+    #[error("the range {start}..{end} is out of bounds for length {len}")]
+    Range {
+        /// Its first index.
+        start: usize,
+        /// The index after its last.
+        end: usize,
+        /// The length of the slice.
+        len: usize,
+    },
+    /// A method was given what makes it panic in Rust, such as `step_by(0)` or `0.ilog2()`.
+    #[error("an argument is outside the method's domain")]
+    Argument,
     /// An integer `/` or `%` had a divisor of zero, or was `MIN / -1`.
     #[error("integer division by zero, or with overflow")]
     Division,
-    /// An `assert!` was false.
+    /// An `assert!` was false, or a `panic!` or `unreachable!` was reached.
     #[error("assertion failed")]
     Assertion,
 }

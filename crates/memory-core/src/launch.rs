@@ -2,7 +2,9 @@
 
 use std::{any::TypeId, ops::Range};
 
-use crate::{Error, Result, Site};
+use smallvec::SmallVec;
+
+use crate::{Element, Error, Result, Site, bytes_of};
 
 /// Work for [`Backend::launch`](crate::Backend::launch).
 pub enum Launch<'a, T> {
@@ -81,6 +83,25 @@ pub struct DeviceTask<'a> {
 impl DeviceTask<'_> {
     /// The greatest length of [`reply`](Self::reply).
     pub const MAX_REPLY: usize = 4096;
+}
+
+/// The arguments of a device launch, each at its C alignment.
+#[derive(Default)]
+pub struct Arguments(SmallVec<[u8; 1024]>);
+
+impl Arguments {
+    /// Appends an argument. An address goes as a `usize`.
+    #[inline]
+    pub fn push<T: Element>(&mut self, value: T) {
+        self.0.resize(self.0.len().next_multiple_of(align_of::<T>()), 0);
+        self.0.extend_from_slice(bytes_of(&[value]));
+    }
+
+    /// The arguments so far.
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
+    }
 }
 
 /// Source in the C++ dialect of NVRTC and hipRTC. It follows the header of `aureole-gpu-runtime`,

@@ -14,12 +14,14 @@ mod error;
 mod launch;
 mod mirror;
 mod pool;
+mod shaped;
 mod view;
 
 pub use array::Array;
 pub use backend::{ALIGNMENT, Backend, Direction, Form, Shape, Space, heap};
-pub use element::{Element, Type, Value, bytes_of, bytes_of_mut};
+pub use element::{Element, Member, Type, Value, bytes_of, bytes_of_mut};
 pub use error::{Error, Fault, FaultKind, Result, Site};
-pub use launch::{DeviceTask, Launch, Program, Task};
+pub use launch::{Arguments, DeviceTask, Launch, Program, Task};
 pub use pool::Pool;
+pub use shaped::{AtomicView, Flat, Row, Shaped, Single, Width};
 pub use view::{View, ViewMut};

@@ -28,24 +28,24 @@ pub trait Algorithms: Backend {
     /// assert_eq!((squares, largest), (25.0, 3.0));
     /// # Ok::<(), aureole_memory_core::Error>(())
     /// ```
-    fn reduce<T: Value, R: Reducer<T>>(
+    fn reduce<T: Value, R: Reducer<T>, const D: usize>(
         &self,
-        indices: impl Indices,
+        indices: impl Indices<D>,
         reducer: R,
-        kernel: impl Kernel<Self, T>,
+        kernel: impl Kernel<Self, T, D>,
     ) -> Result<R::Output> {
         self.reduce_partial(indices, reducer, kernel).map(R::finish)
     }
 
     /// Like [`reduce`](Self::reduce), but stops before the last rounding, so that the result can be
     /// [merged](Reducer::merge) with those of other loops or other ranks.
-    fn reduce_partial<T: Value, R: Reducer<T>>(
+    fn reduce_partial<T: Value, R: Reducer<T>, const D: usize>(
         &self,
-        indices: impl Indices,
+        indices: impl Indices<D>,
         _reducer: R,
-        kernel: impl Kernel<Self, T>,
+        kernel: impl Kernel<Self, T, D>,
     ) -> Result<R::State> {
-        reduce::reduce::<Self, T, R>(self, indices.into_range(), kernel)
+        reduce::reduce::<Self, T, R, D>(self, &indices.into_domain()?, kernel)
     }
 
     /// Copies the items for which `predicate` holds to the front of `selected`, and the others to

@@ -3,8 +3,7 @@
 use aureole_kernel_lang::{
     ValueKernel,
     skeleton::{
-        Arguments, Body, Grid, Probe, Skeleton, SkeletonSource, Source, launch_device,
-        launch_native,
+        Arguments, Body, Grid, Skeleton, SkeletonSource, Source, launch_device, launch_native,
     },
 };
 use aureole_memory_core::{Backend, Element, Error, Form, Result, View, ViewMut};
@@ -170,8 +169,8 @@ impl<T: Element> Partition<T> {
 impl<T: Element> Skeleton for Partition<T> {
     const THREADS: u32 = PARTITION_THREADS;
 
-    fn write(_: &mut Source) -> SkeletonSource {
-        let (item, items) = (Probe::<T>::new().device_type(), partition_items(size_of::<T>()));
+    fn write(source: &mut Source) -> SkeletonSource {
+        let (item, items) = (source.type_name(T::TYPE), partition_items(size_of::<T>()));
         SkeletonSource {
             name: "partition",
             definitions: include_str!("partition.cuh").into(),

@@ -110,7 +110,7 @@ template <class State, class Write> AU_FN void write_words(State state, Write wr
 // posts its state to the host; or if `folds`, the last one to finish merges them all and posts
 // that.
 template <class R, u32 THREADS, u32 BATCH, class Body>
-AU_FN void reduce(const Launch& launch, usize start, usize len, bool folds, Body body) {
+AU_FN void reduce(const Launch& launch, usize len, bool folds, Body body) {
   auto state = R::identity();
   // A batch's indices differ by constants, so the compiler can move its loads above its stores.
   constexpr usize TILE = usize(THREADS) * BATCH;
@@ -119,13 +119,13 @@ AU_FN void reduce(const Launch& launch, usize start, usize len, bool folds, Body
 #pragma unroll 1
   for (; next + TILE - THREADS < len; next += gridDim.x * TILE) {
 #pragma unroll
-    for (usize k = 0; k < BATCH; ++k) values[k] = body(start + next + k * THREADS);
+    for (usize k = 0; k < BATCH; ++k) values[k] = body(next + k * THREADS);
     state = R::absorb(state, values);
   }
   if (next < len) {
 #pragma unroll
     for (usize k = 0; k < BATCH; ++k) {
-      values[k] = next + k * THREADS < len ? body(start + next + k * THREADS) : R::neutral();
+      values[k] = next + k * THREADS < len ? body(next + k * THREADS) : R::neutral();
     }
     state = R::absorb(state, values);
   }

@@ -1,9 +1,9 @@
 //! Reduction, natively and on a device.
 
-use std::{marker::PhantomData, ops::Range};
+use std::marker::PhantomData;
 
 use aureole_kernel_lang::{
-    Kernel,
+    Domain, Kernel,
     skeleton::{
         Arguments, Body, Grid, Skeleton, SkeletonSource, Source, launch_device, launch_native,
     },
@@ -16,34 +16,33 @@ use crate::{
     tuning::{HOST_FOLD_WORDS, LANES, REDUCE_BATCH, REDUCE_THREADS, native_chunk, reduce_blocks},
 };
 
-pub(crate) fn reduce<B: Backend, T: Value, R: Reducer<T>>(
+pub(crate) fn reduce<B: Backend, T: Value, R: Reducer<T>, const D: usize>(
     backend: &B,
-    indices: Range<usize>,
-    kernel: impl Kernel<B, T>,
+    domain: &Domain<D>,
+    kernel: impl Kernel<B, T, D>,
 ) -> Result<R::State> {
-    if indices.is_empty() {
+    if domain.is_empty() {
         return Ok(R::IDENTITY);
     }
-    let body = kernel.bind(backend, &indices)?;
+    let body = kernel.bind(backend, domain)?;
     // SAFETY: the kernel is bound for these indices, on a backend of the form that each arm needs.
     unsafe {
         if const { matches!(B::FORM, Form::Native) } {
-            natively::<T, R>(backend, indices, body)
+            natively::<T, R>(backend, domain.len(), body)
         } else {
-            on_device::<T, R>(backend, indices, body)
+            on_device::<T, R>(backend, domain.len(), body)
         }
     }
 }
 
 /// # Safety
 ///
-/// `body` is bound for `indices` on `backend`.
+/// `body` is bound for `len` indices on `backend`.
 unsafe fn natively<T: Value, R: Reducer<T>>(
     backend: &impl Backend,
-    indices: Range<usize>,
+    len: usize,
     body: impl Body<usize, T>,
 ) -> Result<R::State> {
-    let (Range { start, end }, len) = (indices.clone(), indices.len());
     let chunk = native_chunk(len);
     let mut partials: SmallVec<[R::State; 32]> = smallvec![R::IDENTITY; len.div_ceil(chunk)];
     let slots = crate::Disjoint(partials.as_mut_ptr());
@@ -57,8 +56,8 @@ unsafe fn natively<T: Value, R: Reducer<T>>(
             #[inline(always)]
             move |units| {
                 for unit in units {
-                    let mut next = start + unit * chunk;
-                    let (last, mut lanes) = (next + chunk.min(end - next), R::open());
+                    let mut next = unit * chunk;
+                    let (last, mut lanes) = (next + chunk.min(len - next), R::open());
                     while last - next >= LANES {
                         for lane in 0..LANES {
                             R::put(&mut lanes, lane, body.call(next + lane));
@@ -85,27 +84,25 @@ unsafe fn natively<T: Value, R: Reducer<T>>(
 
 /// # Safety
 ///
-/// `body` is bound for `indices` on `backend`.
+/// `body` is bound for `len` indices on `backend`.
 unsafe fn on_device<T: Value, R: Reducer<T>>(
     backend: &impl Backend,
-    indices: Range<usize>,
+    len: usize,
     body: impl Body<usize, T>,
 ) -> Result<R::State> {
-    let (start, len) = (indices.start, indices.len());
     let blocks = reduce_blocks(len, backend.shape().processors);
     let folds = blocks > 1 && blocks * R::WORDS > HOST_FOLD_WORDS;
     let (states, scratch) = if folds { (1, 4 + 4 * blocks * R::WORDS) } else { (blocks, 0) };
 
     let mut reply: SmallVec<[u32; HOST_FOLD_WORDS]> = smallvec![0; states * R::WORDS];
     let grid = Grid { blocks: blocks as u32, scratch, reply: &mut reply };
-    let skeleton = Reduce::<T, R> { start, len, folds, reducer: PhantomData };
+    let skeleton = Reduce::<T, R> { len, folds, reducer: PhantomData };
     // SAFETY: `au::reduce` calls the body once for each index, and posts this many states.
     unsafe { launch_device(backend, body, skeleton, grid)? };
     Ok(reply.chunks_exact(R::WORDS).map(R::load).fold(R::IDENTITY, R::merge))
 }
 
 struct Reduce<T, R> {
-    start: usize,
     len: usize,
     folds: bool,
     reducer: PhantomData<(T, R)>,
@@ -120,15 +117,14 @@ impl<T: Value, R: Reducer<T>> Skeleton for Reduce<T, R> {
         SkeletonSource {
             name: "reduce",
             definitions,
-            parameters: "const au::usize start, const au::usize len, const bool folds".into(),
+            parameters: "const au::usize len, const bool folds".into(),
             statements: format!(
-                "au::reduce<{reducer}, {REDUCE_THREADS}, {REDUCE_BATCH}>(launch, start, len, folds, body);"
+                "au::reduce<{reducer}, {REDUCE_THREADS}, {REDUCE_BATCH}>(launch, len, folds, body);"
             ),
         }
     }
 
     fn pack(&self, arguments: &mut Arguments) {
-        arguments.push(self.start);
         arguments.push(self.len);
         arguments.push(self.folds);
     }

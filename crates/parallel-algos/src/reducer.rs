@@ -22,7 +22,7 @@ use crate::tuning::LANES;
 )]
 pub unsafe trait Reducer<T: Value>: Copy {
     /// A partial result.
-    type State: Value + Send + Sync;
+    type State: Value + Copy + Send + Sync;
     /// The result.
     type Output;
 
@@ -119,14 +119,14 @@ macro_rules! reducer_methods {
         }
 
         fn device_type<const K: usize>(source: &mut Source, definitions: &mut String) -> String {
-            let (state, batch) = (Probe::<Self::State>::new(), Probe::<[T; K]>::new());
+            let absorb = $absorb::__source::<T, K>(source, Probe::new()).name();
+            let merge = Probe::<fn(Self::State, Self::State) -> Self::State>::new();
             let name = format!("Reducer{}", definitions.len());
             *definitions += &format!(
-                "AU_REDUCER({name}, ({}), ({}), {}, {})\n",
-                state.device_constant(<Self as Reducer<T>>::IDENTITY),
-                Probe::<T>::new().device_constant(Self::neutral()),
-                $absorb::__source(source, (state, batch), state).name(),
-                $merge::__source(source, (state, state), state).name(),
+                "AU_REDUCER({name}, ({}), ({}), {absorb}, {})\n",
+                source.constant(Probe::new(), <Self as Reducer<T>>::IDENTITY),
+                source.constant(Probe::<T>::new(), Self::neutral()),
+                $merge::__source(source, merge).name(),
             );
             name
         }

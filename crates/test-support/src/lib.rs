@@ -1,45 +1,32 @@
-//! Tests that need something a machine may lack.
-//!
-//! Such a test is reported as ignored, with the reason. If `AUREOLE_EXPECT` names what it needs (a
-//! list such as `cuda,mpi,meshes`), it fails instead.
+//! What the workspace's tests need from the machine.
 
-use std::{
-    env,
-    path::PathBuf,
-    process::{Command, ExitCode},
-};
+use std::{env, path::PathBuf, process::Command};
 
-use libtest_mimic::{Arguments, Completion, Trial};
+pub use aureole_conformance::{Need, Suite};
 
-/// Something that a test needs, by its name in `AUREOLE_EXPECT`, and why it is missing if it is.
-#[derive(Clone)]
-pub struct Need(&'static str, Result<(), String>);
-
-impl Need {
-    /// Anything that is there or not.
-    pub fn new(name: &'static str, found: Result<(), String>) -> Self {
-        Self(name, found)
-    }
+/// The needs, by their names in `AUREOLE_EXPECT`.
+pub mod needs {
+    use super::*;
 
     /// An NVIDIA GPU with NVRTC.
-    pub fn cuda() -> Self {
-        Self("cuda", aureole_backend_cuda::Cuda::new().map(drop).map_err(|error| error.to_string()))
+    pub fn cuda() -> Need {
+        Need::backend("cuda", aureole_backend_cuda::Cuda::new)
     }
 
     /// The Cargo feature of this name, which the caller passes as `cfg!(feature = ..)`.
-    pub fn feature(name: &'static str, enabled: bool) -> Self {
-        Self(name, if enabled { Ok(()) } else { Err(format!("built without `--features {name}`")) })
+    pub fn feature(name: &'static str, enabled: bool) -> Need {
+        Need::new(name, enabled.then_some(()).ok_or(format!("built without `--features {name}`")))
     }
 
     /// `mpirun`.
-    pub fn mpirun() -> Self {
+    pub fn mpirun() -> Need {
         let found = Command::new("mpirun").arg("--version").output();
-        Self("mpi", found.map(drop).map_err(|error| format!("cannot run mpirun: {error}")))
+        Need::new("mpi", found.map(drop).map_err(|error| format!("cannot run mpirun: {error}")))
     }
 
     /// The public meshes.
-    pub fn meshes() -> Self {
-        Self("meshes", env::var(MESHES).map(drop).map_err(|_| format!("{MESHES} is not set")))
+    pub fn meshes() -> Need {
+        Need::new("meshes", env::var(MESHES).map(drop).map_err(|_| format!("{MESHES} is not set")))
     }
 }
 
@@ -67,36 +54,4 @@ pub fn mpirun(ranks: usize) -> Command {
         ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
     ]);
     command
-}
-
-/// The tests of one executable.
-#[derive(Default)]
-pub struct Suite(Vec<Trial>);
-
-impl Suite {
-    /// Adds a test, which fails by panicking.
-    pub fn add(&mut self, name: &str, needs: &[&Need], test: impl FnOnce() + Send + 'static) {
-        let expected = env::var("AUREOLE_EXPECT").unwrap_or_default();
-        let is_expected = |name| expected.split(',').any(|each| each.trim() == name);
-        let missing = needs
-            .iter()
-            .filter_map(|Need(name, found)| Some((is_expected(*name), found.clone().err()?)));
-        // What is missing and not expected comes first, since it excuses the test.
-        let missing = missing.min();
-        self.0.push(Trial::ignorable_test(name, move || match missing {
-            None => {
-                test();
-                Ok(Completion::Completed)
-            }
-            Some((false, reason)) => Ok(Completion::ignored_with(format!("skipped: {reason}"))),
-            Some((true, reason)) => {
-                Err(format!("AUREOLE_EXPECT asks for this test, but: {reason}").into())
-            }
-        }));
-    }
-
-    /// Runs the tests that the command line picks.
-    pub fn run(self) -> ExitCode {
-        libtest_mimic::run(&Arguments::from_args(), self.0).exit_code()
-    }
 }

@@ -1,42 +1,40 @@
-//! Statements, branches and loops.
+//! Statements, branches and assertions.
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{
-    Block, Error, Expr, ExprForLoop, ExprIf, Label, Lifetime, Local, Macro, RangeLimits, Result,
-    Stmt, spanned::Spanned,
+    Block, Expr, ExprIf, Local, Macro, Pat, Result, Stmt, Token, Type, parse_quote_spanned,
+    punctuated::Punctuated, spanned::Spanned,
 };
 
 use super::{Lower, Role, peel, unsupported};
 use crate::{builtins::Operator, generated};
-
-pub(super) struct Loop {
-    label: Option<Lifetime>,
-    /// The stem of its C++ labels.
-    name: String,
-    /// Where `break value` stores.
-    result: Option<String>,
-    /// The jumps that inner loops make to it.
-    jumps: Vec<&'static str>,
-}
 
 /// Whether [`Lower::flow`] has a rule of its own for this expression.
 pub(super) fn is_flow(expr: &Expr) -> bool {
     use Expr::*;
     match expr {
         Binary(binary) => Operator::of(&binary.op).is_some_and(|operator| operator.assigns),
-        Assign(_) | Block(_) | ForLoop(_) | If(_) | Loop(_) | Macro(_) | While(_) => true,
+        Assign(_) | Block(_) | ForLoop(_) | If(_) | Loop(_) | Macro(_) | Match(_) | While(_) => {
+            true
+        }
         _ => is_jump(expr),
     }
 }
 
 pub(super) fn is_jump(expr: &Expr) -> bool {
     matches!(expr, Expr::Break(_) | Expr::Continue(_) | Expr::Return(_))
+        || matches!(expr, Expr::Macro(call) if always_fails(&call.mac))
+}
+
+fn always_fails(call: &Macro) -> bool {
+    call.path.is_ident("panic") || call.path.is_ident("unreachable")
 }
 
 impl Lower {
     /// Lowers an expression for its effects, and stores its value in `result` if there is one.
     pub(super) fn flow(&mut self, expr: &Expr, result: Option<&str>) -> Result<TokenStream> {
+        self.refuse_leading_attribute(expr)?;
         let expr = peel(expr);
         let span = generated(expr.span());
         match expr {
@@ -44,44 +42,20 @@ impl Lower {
             Expr::Binary(binary) if is_flow(expr) => {
                 self.assign(&binary.left, Some(&binary.op), &binary.right)
             }
-            Expr::Block(block) if block.label.is_some() => {
-                unsupported(&block.label, "labelled blocks", "use a labelled `loop`")
-            }
-            Expr::Block(block) => {
+            Expr::Block(block) if block.label.is_none() => {
                 self.template.line("{");
                 let rust = self.block(&block.block, result)?;
                 self.template.line("}");
                 Ok(rust)
             }
             Expr::If(branch) => self.if_else(branch, result),
-            Expr::ForLoop(each) => self.for_loop(each),
-            Expr::While(repeat) => {
-                let (label, body) = (&repeat.label, &repeat.body);
-                let (condition, body) = self.repeat(label, "for (;;) {", None, body, |this| {
-                    let condition = this.value(&repeat.cond)?;
-                    this.template.line(&format!("if (!{}) break;", condition.device));
-                    Ok(condition.rust)
-                })?;
-                Ok(quote_spanned!(span=> #label while #condition #body))
-            }
-            Expr::Loop(repeat) => {
-                let label = &repeat.label;
-                let ((), body) =
-                    self.repeat(label, "for (;;) {", result, &repeat.body, |_| Ok(()))?;
-                Ok(quote_spanned!(span=> #label loop #body))
-            }
-            Expr::Break(jump) => {
-                let (label, target) = (&jump.label, self.target(&jump.label, expr)?);
-                let result = self.loops[target].result.clone();
-                let value = jump.expr.as_ref().map(|value| self.flow(value, result.as_deref()));
-                let value = value.transpose()?;
-                self.jump("break", target);
-                Ok(quote_spanned!(span=> break #label #value))
-            }
-            Expr::Continue(jump) => {
-                self.jump("continue", self.target(&jump.label, expr)?);
-                Ok(quote!(#jump))
-            }
+            Expr::Match(each) => self.match_arms(each, result),
+            Expr::Block(_)
+            | Expr::ForLoop(_)
+            | Expr::While(_)
+            | Expr::Loop(_)
+            | Expr::Break(_)
+            | Expr::Continue(_) => self.repetition(expr, result),
             Expr::Return(jump) => {
                 let value = jump.expr.as_ref().map(|value| self.flow(value, Some("result")));
                 let value = value.transpose()?;
@@ -100,7 +74,7 @@ impl Lower {
         }
     }
 
-    fn block(&mut self, block: &Block, result: Option<&str>) -> Result<TokenStream> {
+    pub(super) fn block(&mut self, block: &Block, result: Option<&str>) -> Result<TokenStream> {
         let in_scope = self.variables.len();
         let mut rust = TokenStream::new();
         for (position, statement) in block.stmts.iter().enumerate() {
@@ -113,6 +87,7 @@ impl Lower {
                     quote!(#effect;)
                 }
                 Stmt::Macro(call) => {
+                    self.refuse_attributes(&call.attrs)?;
                     let effect = self.assertion(&call.mac)?;
                     quote!(#effect;)
                 }
@@ -124,16 +99,52 @@ impl Lower {
     }
 
     fn local(&mut self, local: &Local) -> Result<TokenStream> {
-        let Some(init) = local.init.as_ref().filter(|init| init.diverge.is_none()) else {
-            return unsupported(local, "this form of `let`", "write `let pattern = value;`");
+        self.refuse_attributes(&local.attrs)?;
+        let (pattern, span) = (&local.pat, generated(local.span()));
+        let (untyped, of) = match pattern {
+            Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
+            _ => (pattern, None),
         };
-        if let Some(attribute) = local.attrs.first() {
-            return unsupported(attribute, "attributes", "put it on the enclosing item");
+        let Some(init) = &local.init else {
+            let Pat::Ident(name) = untyped else {
+                return unsupported(
+                    pattern,
+                    "this pattern with no value",
+                    "declare each name by itself",
+                );
+            };
+            let (name, probe, runtime) =
+                (&name.ident, self.template.probe(span), self.runtime.path(span));
+            let of = self.template.type_of(&probe);
+            self.bind_name(name, &format!("{of}{{}}"), Role::Local);
+            return Ok(quote_spanned! {span=>
+                let #pattern;
+                if false {
+                    #name = #runtime::any_value();
+                    #probe.of_any(#name);
+                    ::core::unreachable!();
+                }
+            });
+        };
+        if let Some((keyword, _)) = &init.diverge {
+            return unsupported(keyword, "`let ... else`", "use `match`");
         }
-        let value = self.value(&init.expr)?;
-        self.bind(&local.pat, &value.device, Role::Local)?;
-        let (pattern, value) = (&local.pat, value.rust);
-        Ok(quote_spanned!(generated(local.span())=> let #pattern = #value;))
+        let mut witness = TokenStream::new();
+        let mut value = match peel(&init.expr) {
+            Expr::Reference(reference) => self.borrow(reference, true)?,
+            other => self.value(other)?,
+        };
+        // A reference's annotation may coerce it, which the device must do too.
+        if let Some(of @ Type::Reference(_)) = of {
+            let (probe, runtime) = (self.template.probe(span), self.runtime.path(span));
+            let device_type = self.template.type_of(&probe);
+            value.device = self.temporary(&format!("au::convert<{device_type}>({})", value.device));
+            witness =
+                quote_spanned!(span=> if false { #probe.of_any::<#of>(#runtime::any_value()); });
+        }
+        self.bind(pattern, &value.device, Role::Local)?;
+        let value = value.rust;
+        Ok(quote_spanned!(span=> #witness let #pattern = #value;))
     }
 
     fn if_else(&mut self, branch: &ExprIf, result: Option<&str>) -> Result<TokenStream> {
@@ -151,81 +162,52 @@ impl Lower {
         Ok(quote_spanned!(generated(branch.span())=> if #condition #then #otherwise))
     }
 
-    fn for_loop(&mut self, each: &ExprForLoop) -> Result<TokenStream> {
-        let bounds = match peel(&each.expr) {
-            Expr::Range(range) if matches!(range.limits, RangeLimits::HalfOpen(_)) => {
-                range.start.as_ref().zip(range.end.as_ref())
-            }
-            _ => None,
-        };
-        let Some((start, end)) = bounds else {
-            return unsupported(
-                &each.expr,
-                "this iterator",
-                "loop over `start..end`, or use `while`",
-            );
-        };
-        let (start, end) = (self.value(start)?, self.value(end)?);
-        let k = self.template.name("k");
-        let head = format!("for (auto {k} = {}; {k} < {}; ++{k}) {{", start.device, end.device);
-        let (label, pattern) = (&each.label, &each.pat);
-        let ((), body) = self
-            .repeat(label, &head, None, &each.body, |this| this.bind(pattern, &k, Role::Local))?;
-
-        let span = generated(each.expr.span());
-        let (runtime, start, end) = (self.runtime.path(span), start.rust, end.rust);
-        Ok(quote_spanned!(span=> #label for #pattern in #runtime::ops::range(#start, #end) #body))
-    }
-
-    /// Lowers a loop whose every turn runs `prologue` and then `body`.
-    fn repeat<T>(
-        &mut self,
-        label: &Option<Label>,
-        head: &str,
-        result: Option<&str>,
-        body: &Block,
-        prologue: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<(T, TokenStream)> {
-        let (label, name) = (label.as_ref().map(|l| l.name.clone()), self.template.name("loop"));
-        self.loops.push(Loop { label, name, result: result.map(Into::into), jumps: Vec::new() });
-        self.template.line(head);
-        // The inner braces keep a `goto` from passing any declaration.
-        self.template.line("{");
-        let lowered = self.branch(|this| Ok((prologue(this)?, this.block(body, None)?)))?;
-        let Loop { name, jumps, .. } = self.loops.pop().expect("pushed above");
-        for jump in ["continue", "break"] {
-            self.template.line("}");
-            if jumps.contains(&jump) {
-                self.template.line(&format!("{name}_{jump}:;"));
-            }
-        }
-        Ok(lowered)
-    }
-
-    /// The position of the loop that a `break` or `continue` refers to.
-    fn target(&self, label: &Option<Lifetime>, jump: &Expr) -> Result<usize> {
-        let found = self.loops.iter().rposition(|each| label.is_none() || each.label == *label);
-        found.ok_or_else(|| Error::new_spanned(jump, "no such loop; `return` leaves the kernel"))
-    }
-
-    fn jump(&mut self, jump: &'static str, target: usize) {
-        if target + 1 == self.loops.len() {
-            return self.template.line(&format!("{jump};"));
-        }
-        self.loops[target].jumps.push(jump);
-        self.template.line(&format!("goto {}_{jump};", self.loops[target].name));
-    }
-
+    /// Lowers one of the macros that can fail. A fault carries its line in place of the message.
     fn assertion(&mut self, call: &Macro) -> Result<TokenStream> {
-        let Some(condition) = call.parse_body().ok().filter(|_| call.path.is_ident("assert"))
-        else {
-            return unsupported(call, "this macro", "the only one is `assert!(condition)`");
+        let (at, span) = (call.path.span(), generated(call.path.span()));
+        let (runtime, site) = (self.runtime.path(span), self.runtime.site(at));
+        let name = call.path.get_ident().map(ToString::to_string).unwrap_or_default();
+        let arguments = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
+        let arguments: Vec<_> = arguments.into_iter().flatten().collect();
+        let (condition, message): (Expr, _) =
+            match (name.trim_start_matches("debug_"), &arguments[..]) {
+                (_, message) if always_fails(call) => (parse_quote_spanned!(span=> false), message),
+                ("assert", [holds, message @ ..]) => (holds.clone(), message),
+                ("assert_eq", [a, b, message @ ..]) => {
+                    (parse_quote_spanned!(span=> (#a) == (#b)), message)
+                }
+                ("assert_ne", [a, b, message @ ..]) => {
+                    (parse_quote_spanned!(span=> (#a) != (#b)), message)
+                }
+                _ => {
+                    let hint = "they have the `assert!` family, `panic!` and `unreachable!`; \
+                            for code of your own, write a `#[device]` function";
+                    return unsupported(&call.path, "this macro", hint);
+                }
+            };
+        if let Some(argument) = message.get(1) {
+            return unsupported(argument, "formatted messages", "a fault gives its file and line");
+        }
+        let condition = match name.starts_with("debug_") {
+            true => {
+                parse_quote_spanned!(span=> const { !::core::cfg!(debug_assertions) } || (#condition))
+            }
+            false => condition,
         };
         let condition = self.value(&condition)?;
-        let at = call.path.span();
         self.check("check_assertion", at, &condition.device);
-        let (runtime, site) = (self.runtime.path(generated(at)), self.runtime.site(at));
         let condition = condition.rust;
-        Ok(quote_spanned!(generated(at)=> #runtime::ops::assert(#condition, #site)))
+        Ok(match always_fails(call) {
+            true => quote_spanned!(span=> { #condition; #runtime::ops::fail(#site) }),
+            false => quote_spanned!(span=> #runtime::ops::assert(#condition, #site)),
+        })
+    }
+
+    /// An attribute such as `#[cfg]` would apply to neither language.
+    pub(super) fn refuse_leading_attribute(&self, expr: &Expr) -> Result<()> {
+        match quote!(#expr).into_iter().next().filter(|first| first.to_string() == "#") {
+            Some(mark) => unsupported(&mark, "attributes", "put it on the enclosing item"),
+            None => Ok(()),
+        }
     }
 }

@@ -2,25 +2,32 @@
 //!
 //! In the C++ every intermediate value is a statement of its own, which gives Rust's order of
 //! evaluation, and lets a failed check leave the function at once. In the Rust every operator and
-//! method is a call into `ops`, so that no user's trait can give it another meaning.
+//! method is a call that has a device twin, so that no other trait can give it another meaning.
 
+mod call;
 mod flow;
+mod loops;
+mod pattern;
 mod place;
 mod value;
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::quote;
-use syn::{Error, Expr, Pat, Result, spanned::Spanned};
+use quote::{quote, quote_spanned};
+use syn::{Attribute, Error, Expr, Pat, Result, ext::IdentExt};
 
-use crate::{Runtime, template::Template};
+use crate::{Runtime, generated, template::Template};
 
 /// What a name in a kernel stands for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
     /// A variable, or a capture by value.
     Local,
+    /// A parameter whose type is a reference.
+    Reference,
     /// The kernel's argument, bound immutably.
     Index,
+    /// One of the names in the kernel's `|[i, j]|`, bound immutably, by its position.
+    Axis(usize),
     /// An array captured with `&`.
     Read,
     /// An array captured with `&mut`.
@@ -35,7 +42,7 @@ struct Variable {
     certain_use: Option<Span>,
 }
 
-/// An expression in both languages. The C++ has no side effects.
+/// An expression in both languages. The C++ of a value is a name, and that of a place has no effects.
 struct Lowered {
     rust: TokenStream,
     device: String,
@@ -46,7 +53,9 @@ pub(crate) struct Lower {
     pub(crate) template: Template,
     /// The names in scope, innermost last.
     variables: Vec<Variable>,
-    loops: Vec<flow::Loop>,
+    loops: Vec<loops::Loop>,
+    /// How many names the kernel's `|[i, j]|` has.
+    axes: usize,
     /// How many branches and loops enclose the code being lowered.
     branches: usize,
     /// Whether a `return` precedes the code being lowered.
@@ -60,20 +69,46 @@ impl Lower {
             template: Template::default(),
             variables: Vec::new(),
             loops: Vec::new(),
+            axes: 0,
             branches: 0,
             may_have_returned: false,
         }
     }
 
-    /// Lowers the whole body of a closure or function. Returns its Rust, and the probe that the
-    /// caller must tie to its result type.
-    pub(crate) fn body(&mut self, body: &Expr) -> Result<(TokenStream, Ident)> {
-        let probe = self.template.probe(body.span());
-        let result = self.template.type_of(&probe);
-        self.template.line(&format!("{result} result{{}};"));
+    /// Lowers the whole body of a closure or function, whose C++ has declared `result`.
+    pub(crate) fn body(&mut self, body: &Expr) -> Result<TokenStream> {
         let rust = self.flow(body, Some("result"))?;
         self.template.line("return result;");
-        Ok((rust, probe))
+        Ok(rust)
+    }
+
+    /// The statements that must come before the body's Rust.
+    pub(crate) fn preamble(&self) -> TokenStream {
+        let (runtime, probes) =
+            (self.runtime.path(Span::mixed_site()), self.template.declare_probes(&self.runtime));
+        quote!(#[allow(unused_imports)] use #runtime::{Named as _, SliceMethods as _}; #probes)
+    }
+
+    /// Declares the names of a kernel's argument. Returns as much of its type as they show.
+    pub(crate) fn bind_argument(&mut self, pattern: &Pat) -> Result<TokenStream> {
+        let (captures, mut of) = (self.variables.len(), quote!(_));
+        let untyped = if let Pat::Type(typed) = pattern { &typed.pat } else { pattern };
+        if let Pat::Slice(axes) = untyped {
+            let rank = axes.elems.len();
+            (self.axes, of) = (rank, quote!([_; #rank]));
+            for (axis, name) in axes.elems.iter().enumerate() {
+                self.bind(name, &format!("argument[{axis}]"), Role::Axis(axis))?;
+            }
+        } else {
+            self.bind(pattern, "argument", Role::Index)?;
+        }
+        let (captures, names) = self.variables.split_at(captures);
+        match names.iter().find(|each| captures.iter().any(|capture| capture.name == each.name)) {
+            Some(clash) => {
+                Err(Error::new(clash.name.span(), "a capture has this name too; rename one"))
+            }
+            None => Ok(of),
+        }
     }
 
     /// Brings a name into scope.
@@ -86,54 +121,44 @@ impl Lower {
         self.variables[position].certain_use
     }
 
-    /// Declares the names in a pattern, and copies their parts of `value` into them.
-    pub(crate) fn bind(&mut self, pattern: &Pat, value: &str, role: Role) -> Result<()> {
-        match pattern {
-            Pat::Ident(name) if name.by_ref.is_none() && name.subpat.is_none() => {
-                let variable = format!("{}_{}", self.template.name("v"), readable(&name.ident));
-                self.template.line(&format!("auto {variable} = {value};"));
-                let role = if name.mutability.is_some() { Role::Local } else { role };
-                self.declare(&name.ident, variable, role);
-            }
-            Pat::Tuple(tuple) => {
-                for (position, field) in tuple.elems.iter().enumerate() {
-                    self.bind(field, &format!("au::field<{position}>({value})"), Role::Local)?;
-                }
-            }
-            Pat::Slice(array) => {
-                for (position, element) in array.elems.iter().enumerate() {
-                    self.bind(element, &format!("{value}[{position}]"), Role::Local)?;
-                }
-            }
-            Pat::Type(typed) => self.bind(&typed.pat, value, role)?,
-            Pat::Paren(inner) => self.bind(&inner.pat, value, role)?,
-            Pat::Wild(_) => {}
-            _ => return unsupported(pattern, "this pattern", "use names, `_`, tuples and arrays"),
-        }
-        Ok(())
-    }
-
     /// The position of the variable that an expression names, if it is a bare name in scope.
     fn variable(&self, expr: &Expr) -> Option<usize> {
-        let Expr::Path(path) = peel(expr) else { return None };
-        let name = path.path.get_ident().filter(|_| path.qself.is_none())?;
-        let spelling = |name: &Ident| syn::ext::IdentExt::unraw(name);
-        self.variables.iter().rposition(|variable| spelling(&variable.name) == spelling(name))
+        let name = bare_name(expr)?.unraw();
+        self.variables.iter().rposition(|variable| variable.name.unraw() == name)
     }
 
-    /// A use of a variable. It takes the hygiene of the declaration that the C++ uses, so that the
-    /// two languages cannot resolve one name differently.
-    fn use_of(&self, position: usize, span: Span) -> Lowered {
-        let variable = &self.variables[position];
-        let mut name = variable.name.clone();
-        name.set_span(span.resolved_at(name.span()));
-        Lowered { rust: quote!(#name), device: variable.device_name.clone() }
+    /// A use of the variable that a bare name stands for. Names from different `macro_rules!` can be
+    /// spelled alike, so where there are several, rustc is left to pick the C++ name too.
+    fn use_of(&mut self, expr: &Expr) -> Lowered {
+        let name = bare_name(expr).expect("`variable` found it");
+        let alike = self.variables.iter().filter(|each| each.name.unraw() == name.unraw());
+        let (names, device): (Vec<_>, Vec<_>) =
+            alike.map(|each| (&each.name, &each.device_name)).unzip();
+        let device = match device[..] {
+            [only] => only.clone(),
+            _ => {
+                let runtime = self.runtime.path(generated(name.span()));
+                let pick = quote_spanned!(generated(name.span())=> {
+                    #(let #names = #runtime::Name(#device);)*
+                    let picked: #runtime::Name = #name;
+                    picked
+                });
+                self.template.hole(pick)
+            }
+        };
+        Lowered { rust: quote!(#name), device }
+    }
+
+    fn refuse_attributes(&self, attributes: &[Attribute]) -> Result<()> {
+        attributes.first().map_or(Ok(()), |first| {
+            unsupported(first, "attributes", "put it on the enclosing item")
+        })
     }
 
     /// Evaluates C++ now, and returns the name of its value.
     fn temporary(&mut self, value: &str) -> String {
         let name = self.template.name("t");
-        self.template.line(&format!("const auto {name} = {value};"));
+        self.template.line(&format!("auto {name} = {value};"));
         name
     }
 
@@ -156,7 +181,7 @@ impl Lower {
 }
 
 /// An expression without its parentheses, visible or left by `macro_rules!`.
-fn peel(expr: &Expr) -> &Expr {
+pub(crate) fn peel(expr: &Expr) -> &Expr {
     match expr {
         Expr::Paren(inner) => peel(&inner.expr),
         Expr::Group(inner) => peel(&inner.expr),
@@ -164,9 +189,15 @@ fn peel(expr: &Expr) -> &Expr {
     }
 }
 
-/// The part of a user's name that is safe in a C++ name. It is only ever a suffix, for readers.
-pub(crate) fn readable(name: &Ident) -> String {
-    name.to_string().chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').collect()
+/// The name that stands for `self`, which the copy of a method's body cannot have.
+pub(crate) fn this(span: Span) -> Ident {
+    Ident::new("__self", span)
+}
+
+fn bare_name(expr: &Expr) -> Option<Ident> {
+    let Expr::Path(path) = peel(expr) else { return None };
+    let name = path.path.get_ident().filter(|_| path.qself.is_none())?;
+    Some(if name == "self" { this(name.span()) } else { name.clone() })
 }
 
 fn unsupported<T>(syntax: &impl quote::ToTokens, what: &str, hint: &str) -> Result<T> {

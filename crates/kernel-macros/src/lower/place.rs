@@ -1,80 +1,185 @@
 //! Places: variables, their fields and their elements. The own-index rule lives here.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use quote::{quote, quote_spanned};
-use syn::{BinOp, Error, Expr, ExprIndex, Member, Result, spanned::Spanned};
+use syn::{
+    BinOp, Error, Expr, ExprIndex, ExprRange, ExprReference, Member, RangeLimits, Result, UnOp,
+    spanned::Spanned,
+};
 
 use super::{Lower, Lowered, Role, peel, unsupported};
-use crate::generated;
+use crate::{generated, names};
+
+/// The C++ for a field of a struct or tuple.
+pub(super) fn field_of(whole: &str, member: &Member) -> String {
+    match member {
+        Member::Named(_) => format!("{whole}.{}", names::member(member)),
+        Member::Unnamed(position) => format!("{whole}.field<{}>()", position.index),
+    }
+}
+
+/// The expression that a field, element or dereference is taken from.
+fn base_of(expr: &Expr) -> Option<&Expr> {
+    match peel(expr) {
+        Expr::Field(field) => Some(&field.base),
+        Expr::Index(element) => Some(&element.expr),
+        Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => Some(&unary.expr),
+        _ => None,
+    }
+}
+
+fn root_of(expr: &Expr) -> &Expr {
+    base_of(expr).map_or(expr, root_of)
+}
 
 impl Lower {
     pub(super) fn is_place(&self, expr: &Expr) -> bool {
-        matches!(peel(expr), Expr::Field(_) | Expr::Index(_)) || self.variable(expr).is_some()
+        base_of(expr).is_some() || self.variable(expr).is_some()
     }
 
     /// Lowers an expression without copying it, if it is a place.
     pub(super) fn place(&mut self, expr: &Expr) -> Result<Lowered> {
-        let expr = peel(expr);
+        let (expr, span) = (peel(expr), generated(expr.span()));
         if let Some(position) = self.variable(expr) {
             if self.variables[position].role == Role::Written {
                 return Err(self.not_own_index(position, expr));
             }
-            return Ok(self.use_of(position, expr.span()));
+            return Ok(self.use_of(expr));
         }
-        match expr {
-            Expr::Index(element) => self.element(element),
-            Expr::Field(field) => {
-                let Member::Unnamed(position) = &field.member else {
-                    let hint = "capture the field: `[name = value.field]`";
-                    return unsupported(&field.member, "named fields", hint);
-                };
-                let Lowered { rust, device } = self.place(&field.base)?;
-                Ok(Lowered {
-                    rust: quote_spanned!(generated(expr.span())=> #rust.#position),
-                    device: format!("au::field<{}>({device})", position.index),
-                })
+        let Some(base) = base_of(expr) else { return self.value(expr) };
+        if let Expr::Index(element) = expr {
+            return self.element(element);
+        }
+        let Lowered { rust, device } = self.place(base)?;
+        Ok(match expr {
+            Expr::Field(syn::ExprField { member, .. }) => Lowered {
+                rust: quote_spanned!(span=> #rust.#member),
+                device: field_of(&format!("au::through({device})"), member),
+            },
+            _ => Lowered {
+                rust: quote_spanned!(span=> (*#rust)),
+                device: self.fix(&format!("au::deref({device})")),
+            },
+        })
+    }
+
+    /// Finds a place now, whatever is assigned afterwards, and returns a name for it.
+    fn fix(&mut self, place: &str) -> String {
+        let name = self.template.name("p");
+        self.template.line(&format!("auto&& {name} = {place};"));
+        name
+    }
+
+    /// Whether an index is the kernel's own: `i`, or `[i, j]` in the order of `|[i, j]|`.
+    fn is_own(&self, index: &Expr) -> bool {
+        let role = |name| self.variable(name).map(|position| self.variables[position].role);
+        match peel(index) {
+            Expr::Array(axes) => {
+                let in_order = |(axis, name)| role(name) == Some(Role::Axis(axis));
+                axes.elems.len() == self.axes
+                    && self.axes > 0
+                    && axes.elems.iter().enumerate().all(in_order)
             }
-            _ => self.value(expr),
+            index => role(index) == Some(Role::Index),
         }
     }
 
     fn element(&mut self, element: &ExprIndex) -> Result<Lowered> {
         let (at, span) = (element.span(), generated(element.span()));
+        let (runtime, site) = (self.runtime.path(span), self.runtime.site(at));
         if let Some(array) = self.variable(&element.expr) {
-            let index = self.variable(&element.index);
-            let own = index.filter(|&index| self.variables[index].role == Role::Index);
-            if own.is_some() && self.branches == 0 && !self.may_have_returned {
+            let is_own = self.is_own(&element.index);
+            if is_own && self.branches == 0 && !self.may_have_returned {
                 self.variables[array].certain_use.get_or_insert(at);
             }
             // The kernel is given that one element and no more, so no syntax can reach another.
             if self.variables[array].role == Role::Written {
-                let own = own.ok_or_else(|| self.not_own_index(array, &element.index))?;
-                let index = self.use_of(own, element.index.span()).rust;
-                let Lowered { rust, device } = self.use_of(array, element.expr.span());
-                let runtime = self.runtime.path(span);
+                if !is_own {
+                    return Err(self.not_own_index(array, &element.index));
+                }
+                let (Lowered { rust, device }, index) =
+                    (self.use_of(&element.expr), &element.index);
                 let rust = quote_spanned!(span=> (*#runtime::ops::own(#rust, #index)));
-                return Ok(Lowered { rust, device });
+                return Ok(Lowered { rust, device: self.fix(&format!("au::deref({device})")) });
             }
         }
-        let (array, index) = (self.place(&element.expr)?, self.value(&element.index)?);
-        let device = format!("{}[{}]", array.device, index.device);
-        self.check("check_index", at, &format!("{}, au::len({})", index.device, array.device));
-        let (runtime, site) = (self.runtime.path(span), self.runtime.site(at));
-        let (array, index) = (array.rust, index.rust);
+        let Lowered { rust: array, device } = self.place(&element.expr)?;
+        let whole = self.fix(&format!("au::through({device})"));
+        let (index, part) = match peel(&element.index) {
+            Expr::Range(range) => self.span_of(&whole, range, element)?,
+            index => {
+                let Lowered { rust, device } = self.value(index)?;
+                self.check("check_index", at, &format!("{whole}, {device}"));
+                (quote_spanned!(span=> At(#rust, #site)), format!("au::at({whole}, {device})"))
+            }
+        };
         Ok(Lowered {
-            rust: quote_spanned!(span=> #array[#runtime::ops::At(#index, #site)]),
-            device,
+            rust: quote_spanned!(span=> #array[#runtime::#index]),
+            device: self.fix(&part),
         })
+    }
+
+    /// The Rust index and the C++ place for a sub-range.
+    fn span_of(
+        &mut self,
+        whole: &str,
+        range: &ExprRange,
+        element: &ExprIndex,
+    ) -> Result<(TokenStream, String)> {
+        let (at, span) = (element.span(), generated(element.span()));
+        let start = match &range.start {
+            Some(start) => self.value(start)?,
+            None => Lowered { rust: quote!(0), device: "0".into() },
+        };
+        let (end, device_end) =
+            match (range.end.as_ref().map(|end| self.value(end)).transpose()?, range.limits) {
+                (None, _) => (quote!(None), format!("au::len({whole})")),
+                (Some(Lowered { rust, device }), RangeLimits::HalfOpen(_)) => {
+                    (quote!(Some(#rust)), device)
+                }
+                (Some(Lowered { rust, device }), RangeLimits::Closed(_)) => {
+                    (quote!(Some(usize::saturating_add(#rust, 1))), format!("au::after({device})"))
+                }
+            };
+        let arguments = format!("{whole}, {}, {device_end}", start.device);
+        self.check("check_span", at, &arguments);
+        let (start, site) = (start.rust, self.runtime.site(at));
+        Ok((
+            quote_spanned!(span=> Span(#start, ::core::option::Option::#end, #site)),
+            format!("au::span({arguments})"),
+        ))
+    }
+
+    /// `&place` or `&mut place`. A borrowed temporary may last only if `let` binds the borrow, since
+    /// then it has the same scope in both languages.
+    pub(super) fn borrow(&mut self, reference: &ExprReference, is_bound: bool) -> Result<Lowered> {
+        let (span, mutability) = (generated(reference.span()), &reference.mutability);
+        if mutability.is_some() {
+            self.check_writable(&reference.expr)?;
+        }
+        let Lowered { rust, device } = self.place(&reference.expr)?;
+        let (mut rust, runtime) =
+            (quote_spanned!(span=> (&#mutability #rust)), self.runtime.path(span));
+        if !is_bound && self.variable(root_of(&reference.expr)).is_none() {
+            rust = quote_spanned!(span=> #runtime::ops::same #rust);
+        }
+        Ok(Lowered { rust, device: self.temporary(&format!("au::borrow({device})")) })
     }
 
     fn not_own_index(&self, array: usize, at: &Expr) -> Error {
         let name = &self.variables[array].name;
-        let index = self.variables.iter().find(|variable| variable.role == Role::Index);
-        let index = index.map_or("i".into(), |index| index.name.to_string());
+        let is_index = |each: &&super::Variable| matches!(each.role, Role::Index | Role::Axis(_));
+        let index: Vec<_> =
+            self.variables.iter().filter(is_index).map(|each| each.name.to_string()).collect();
+        let index = match &index[..] {
+            [] => "i".into(),
+            [index] => index.clone(),
+            axes => format!("[{}]", axes.join(", ")),
+        };
         let message = format!(
             "`{name}` is captured with `&mut`, so it can only be used as `{name}[{index}]`, where \
-             `{index}` is the kernel's own argument, neither `mut` nor shadowed; any other element \
-             may be written by another thread at the same time"
+             `{index}` is the kernel's own argument, neither `mut` nor shadowed; another thread may \
+             be writing any other element. To write at other indices, capture `&{name} = {name}.atomic()`"
         );
         Error::new_spanned(at, message)
     }
@@ -86,36 +191,65 @@ impl Lower {
         op: Option<&BinOp>,
         value: &Expr,
     ) -> Result<TokenStream> {
-        self.check_assignable(target)?;
-        let span = generated(target.span());
-        let value = self.value(value)?;
-        let Lowered { rust: place, device: device_place } = self.place(target)?;
-        let rust = value.rust;
-        let Some(op) = op else {
-            self.template.line(&format!("{device_place} = {};", value.device));
-            return Ok(quote_spanned!(span=> #place = #rust));
-        };
-        let old = Lowered { rust: quote_spanned!(span=> *place), device: device_place.clone() };
+        let (span, value) = (generated(target.span()), self.value(value)?);
+        let Some(op) = op else { return self.store(target, value) };
+        let Lowered { rust: place, device: device_place } = self.target_of(target)?;
+        let old =
+            Lowered { rust: quote_spanned!(span=> *place), device: self.temporary(&device_place) };
         let operand = Lowered { rust: quote_spanned!(span=> operand), device: value.device };
         let new = self.operate(op, old, operand);
         self.template.line(&format!("{device_place} = {};", new.device));
-        let new = new.rust;
+        let (operand, new) = (value.rust, new.rust);
         let update =
-            quote_spanned!(span=> let operand = #rust; let place = &mut #place; *place = #new;);
+            quote_spanned!(span=> let operand = #operand; let place = &mut #place; *place = #new;);
         Ok(quote!({ #update }))
     }
 
-    fn check_assignable(&self, target: &Expr) -> Result<()> {
-        match (peel(target), self.variable(target).map(|position| &self.variables[position])) {
-            (_, Some(array)) if array.role == Role::Read => {
-                let name = &array.name;
-                let message = format!("`{name}` is read-only here; capture it as `&mut {name}`");
-                Err(Error::new_spanned(target, message))
+    /// Assigns to a place, or to a tuple or array of places.
+    fn store(&mut self, target: &Expr, Lowered { rust, device }: Lowered) -> Result<TokenStream> {
+        let span = generated(target.span());
+        let (targets, is_tuple) = match peel(target) {
+            Expr::Tuple(tuple) => (&tuple.elems, true),
+            Expr::Array(array) => (&array.elems, false),
+            Expr::Infer(_) => return Ok(quote_spanned!(span=> { let _ = #rust; })),
+            _ => {
+                let Lowered { rust: place, device: device_place } = self.target_of(target)?;
+                self.template.line(&format!("{device_place} = {device};"));
+                return Ok(quote_spanned!(span=> #place = #rust));
             }
-            (_, Some(_)) => Ok(()),
-            (Expr::Index(element), _) => self.check_assignable(&element.expr),
-            (Expr::Field(field), _) => self.check_assignable(&field.base),
-            _ => unsupported(target, "assigning to this", "assign to a variable or a capture"),
+        };
+        let parts: Vec<_> =
+            targets.iter().map(|_| Ident::new(&self.template.name("part"), span)).collect();
+        let mut stores = Vec::new();
+        for (position, (target, part)) in targets.iter().zip(&parts).enumerate() {
+            let device = if is_tuple {
+                field_of(&device, &position.into())
+            } else {
+                format!("{device}[{position}]")
+            };
+            stores.push(self.store(target, Lowered { rust: quote!(#part), device })?);
+        }
+        let pattern = if is_tuple { quote!((#(#parts,)*)) } else { quote!([#(#parts),*]) };
+        Ok(quote_spanned!(span=> { let #pattern = #rust; #(#stores;)* }))
+    }
+
+    fn target_of(&mut self, target: &Expr) -> Result<Lowered> {
+        self.check_writable(target)?;
+        if !self.is_place(target) {
+            return unsupported(target, "assigning to this", "assign to a variable or a capture");
+        }
+        self.place(target)
+    }
+
+    fn check_writable(&self, target: &Expr) -> Result<()> {
+        match self.variable(root_of(target)).map(|position| &self.variables[position]) {
+            Some(super::Variable { name, role: Role::Read, .. }) => {
+                let message = format!(
+                    "`{name}` is read-only here; capture it as `&mut {name}`, or if it is atomic, call `store` or `fetch_add`"
+                );
+                Err(Error::new_spanned(root_of(target), message))
+            }
+            _ => Ok(()),
         }
     }
 }

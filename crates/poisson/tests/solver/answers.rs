@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use aureole_test_support::{Need, Suite, public_mesh};
+use aureole_test_support::{Suite, needs, public_mesh};
 use serde_json::Value;
 use vtkio::model::{Attribute, DataSet, Vtk};
 
@@ -10,7 +10,7 @@ use crate::command::{cube, poisson, square, summary};
 
 pub fn add(suite: &mut Suite) {
     let (meshes, gpu, feature) =
-        (Need::meshes(), Need::cuda(), Need::feature("cuda", cfg!(feature = "cuda")));
+        (needs::meshes(), needs::cuda(), needs::feature("cuda", cfg!(feature = "cuda")));
     suite.add("answers::public_meshes_on_the_host", &[&meshes], || public_meshes("--ranks 2"));
     suite.add("answers::public_meshes_on_cuda", &[&meshes, &gpu, &feature], || {
         public_meshes("--backend cuda")

@@ -2,12 +2,12 @@
 
 use std::{fs, process::Command};
 
-use aureole_test_support::{Need, Suite, mpirun};
+use aureole_test_support::{Suite, mpirun, needs};
 
 use crate::command::{cube, cube_corners, executable, mesh_file, poisson};
 
 pub fn add(suite: &mut Suite) {
-    let (launcher, mpi) = (Need::mpirun(), Need::feature("mpi", cfg!(feature = "mpi")));
+    let (launcher, mpi) = (needs::mpirun(), needs::feature("mpi", cfg!(feature = "mpi")));
     suite.add("refusals::bad_meshes", &[], bad_meshes);
     suite.add("refusals::bad_options", &[], bad_options);
     suite.add("refusals::a_failed_run_keeps_the_old_output", &[], old_output);

@@ -6,7 +6,7 @@ use aureole::prelude::*;
 use aureole_backend_sim::Sim;
 use aureole_msh::Mesh;
 use aureole_poisson::{Error, Options, built_in_mesh, solve};
-use aureole_test_support::{Need, Suite, mpirun, public_mesh};
+use aureole_test_support::{Need, Suite, mpirun, needs, public_mesh};
 
 use crate::command::{executable, poisson, square, summary};
 
@@ -14,9 +14,9 @@ use crate::command::{executable, poisson, square, summary};
 type Run = (usize, &'static str);
 
 pub fn add(suite: &mut Suite) {
-    let (gpu, cuda) = (Need::cuda(), Need::feature("cuda", cfg!(feature = "cuda")));
-    let (launcher, mpi) = (Need::mpirun(), Need::feature("mpi", cfg!(feature = "mpi")));
-    let meshes = Need::meshes();
+    let (gpu, cuda) = (needs::cuda(), needs::feature("cuda", cfg!(feature = "cuda")));
+    let (launcher, mpi) = (needs::mpirun(), needs::feature("mpi", cfg!(feature = "mpi")));
+    let meshes = needs::meshes();
     let groups: [(&str, &[&Need], &[Run]); 4] = [
         ("threads", &[], &[(0, "--threads 2"), (0, "--ranks 3"), (0, "--ranks 4 --threads 2")]),
         ("mpi", &[&launcher, &mpi], &[(1, ""), (2, ""), (3, ""), (4, "")]),

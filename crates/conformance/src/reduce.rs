@@ -1,12 +1,14 @@
 //! Reductions.
 
-use aureole::{Reducer, prelude::*};
 use aureole_backend_host::Host;
 use num_bigint::BigInt;
 use num_traits::{Float, Signed};
-use proptest::{collection::vec, prelude::*};
+use proptest::{
+    collection::vec,
+    prelude::{any, prop_oneof},
+};
 
-use crate::{Result, Tests, edge_lengths, for_all, named};
+use crate::{Result, Tests, edge_lengths, for_all, named, prelude::*};
 
 pub fn tests<B: Backend>() -> Tests<B> {
     named![
@@ -52,7 +54,7 @@ fn tuples_agree_with_a_serial_loop_at_every_edge<B: Backend>(dev: &B) -> Result 
 
 fn min_and_max_have_their_rules<B: Backend>(dev: &B) -> Result {
     let both = |values: &[f64]| {
-        Ok::<_, aureole::Error>([of(dev, Min, values)?, of(dev, Max, values)?].map(f64::to_bits))
+        Ok::<_, Error>([of(dev, Min, values)?, of(dev, Max, values)?].map(f64::to_bits))
     };
     assert_eq!(of(dev, Max, &[i32::MIN])?, i32::MIN);
     assert_eq!(both(&[f64::INFINITY; 2])?, [f64::INFINITY.to_bits(); 2]);

@@ -2,9 +2,7 @@
 
 use std::fmt::Debug;
 
-use aureole::prelude::*;
-
-use crate::{Result, Tests, named};
+use crate::{Result, Tests, named, prelude::*};
 
 pub fn tests<B: Backend>() -> Tests<B> {
     named![
@@ -31,6 +29,8 @@ macro_rules! map {
     }};
 }
 
+pub(crate) use map;
+
 /// Checks an expression of `$a` and `$b` against plain Rust, on every pair of the values.
 macro_rules! agrees_with_rust {
     ($dev:ident, $values:expr, |$a:ident, $b:ident| $value:expr) => {{
@@ -50,9 +50,11 @@ macro_rules! agrees_with_rust {
     }};
 }
 
+pub(crate) use agrees_with_rust;
+
 /// Debug output tells all floats apart, the zeros too, except NaNs, whose bits Rust leaves open.
 #[track_caller]
-fn assert_same<T: Debug>(found: T, expected: T, input: impl Debug) {
+pub(crate) fn assert_same<T: Debug>(found: T, expected: T, input: impl Debug) {
     assert_eq!(format!("{found:?}"), format!("{expected:?}"), "for {input:?}");
 }
 
@@ -181,7 +183,7 @@ fn control_flow_is_rusts<B: Backend>(dev: &B) -> Result {
 }
 
 mod shapes {
-    use aureole::prelude::*;
+    use crate::prelude::*;
 
     #[device]
     pub fn square<T: Number>(v: T) -> T {

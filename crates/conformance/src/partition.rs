@@ -1,8 +1,6 @@
 //! Two-way partition.
 
-use aureole::{DeviceError, prelude::*};
-
-use crate::{Result, Tests, edge_lengths, for_all, named};
+use crate::{Result, Tests, edge_lengths, for_all, named, prelude::*};
 
 pub fn tests<B: Backend>() -> Tests<B> {
     named![

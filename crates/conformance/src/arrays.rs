@@ -1,9 +1,8 @@
 //! Arrays follow the work between host and device.
 
-use aureole::{DeviceError, prelude::*};
 use proptest::{collection::vec, prelude::any};
 
-use crate::{Open, Result, Tests, for_all, named};
+use crate::{Result, Tests, for_all, named, prelude::*};
 
 pub fn tests<B: Backend>() -> Tests<B> {
     named![
@@ -99,14 +98,4 @@ fn bad_ranges_and_sizes_are_errors<B: Backend>(dev: &B) -> Result {
     assert!(error.contains("memory: asked for 1125899906842624 bytes"), "{error}");
     assert_eq!(dev.reduce(3, Sum, kernel!([&x], |i| x[i]))?, 6);
     Ok(())
-}
-
-pub fn other_queues_are_refused<B: Backend>(open: Open<B>) {
-    let (dev, other) = (open().unwrap(), open().unwrap());
-    let mut x = Array::from_vec(&dev, vec![1]).unwrap();
-    assert_eq!(other.for_each(1, kernel!([&mut x], |i| x[i] = 2)), Err(DeviceError::WrongBackend));
-    // An array keeps its queue alive.
-    dev.for_each(1, kernel!([&mut x], |i| x[i] += 2)).unwrap();
-    drop(dev);
-    assert_eq!(x.host().unwrap(), [3]);
 }

@@ -1,14 +1,13 @@
 //! A fault in a kernel is an error that names the user's line, and the device stays usable.
 
-use aureole::{DeviceError, FaultKind, prelude::*};
-
-use crate::{Result, Tests, named};
+use crate::{Result, Tests, named, prelude::*};
 
 pub fn tests<B: Backend>() -> Tests<B> {
     named![
         a_bad_index_names_its_line,
         a_short_array_is_refused_before_any_write,
         faults_leave_loops_and_device_functions,
+        ranges_shapes_and_arguments_are_checked,
         algorithms_report_faults,
     ]
 }
@@ -99,6 +98,33 @@ fn faults_leave_loops_and_device_functions<B: Backend>(dev: &B) -> Result {
         assert_eq!(fault_of(dev, launch), (CHECKED_LINE + line, kind));
     }
     assert_eq!(y.host()?, [0]);
+    Ok(())
+}
+
+fn ranges_shapes_and_arguments_are_checked<B: Backend>(dev: &B) -> Result {
+    let (x, mut y) = (Array::<u8, _>::zeros(dev, 6)?, Array::zeros(dev, 1)?);
+    let kinds = [
+        FaultKind::Range { start: 4, end: 3, len: 6 },
+        FaultKind::Range { start: 0, end: usize::MAX, len: 6 },
+        FaultKind::Index { index: 3, len: 3 },
+        FaultKind::Argument,
+        FaultKind::Argument,
+        FaultKind::Assertion,
+    ];
+    for (case, kind) in (0..).zip(kinds) {
+        let first = line!() + 3;
+        let faulty = kernel!([case, &x, &grid = x.shaped([2, 3])?, &mut y], |i| {
+            y[i] = match case {
+                0 => x[4..i + 3].len(),
+                1 => x[..=!i].len(),
+                2 => grid[[0, i + 3]] as usize,
+                3 => i.clamp(2, 1),
+                4 => i.ilog2() as usize,
+                _ => panic!("no such case"),
+            };
+        });
+        assert_eq!(fault_of(dev, dev.for_each(1, faulty)), (first + case, kind));
+    }
     Ok(())
 }
 

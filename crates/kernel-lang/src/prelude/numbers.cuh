@@ -1,74 +1,29 @@
-// The device side of the kernel language: Rust's types and operators, with Rust's meaning.
-// `ops.rs` has the native side, by the same names. This follows `runtime.cuh` of the GPU runtime.
+// Operators, casts and the methods of floats, with Rust's meaning. `ops.rs` and `methods.rs` have
+// the native side, by the same names.
 //
 // An operator takes operands of exactly one type and returns that type, so C++'s promotions never
 // decide anything.
 
 namespace au {
 
-// What a jump evaluates to. Code that converts it is never reached.
-struct Never {
-  template <class T> AU_FN operator T() const { return T{}; }
-};
-
-template <class T, usize N> struct Array {
-  static constexpr usize LEN = N;
-  T items[N];
-  AU_FN T& operator[](usize k) { return items[k]; }
-  AU_FN const T& operator[](usize k) const { return items[k]; }
-};
-
-template <class T> struct Slice {
-  const T* items;
-  usize len;
-  AU_FN const T& operator[](usize k) const { return items[k]; }
-};
-
-template <class... T> struct Tuple {};
-template <class H, class... T> struct Tuple<H, T...> {
-  H head;
-  Tuple<T...> tail;
-};
-
-template <int K, class T> AU_FN auto& field(T& tuple) {
-  if constexpr (K == 0) return tuple.head;
-  else return field<K - 1>(tuple.tail);
-}
-
-template <class T> struct Maker;
-template <class T, usize N> struct Maker<Array<T, N>> {
-  template <class... V> static AU_FN Array<T, N> make(V... items) { return {{items...}}; }
-};
-template <> struct Maker<Tuple<>> {
-  static AU_FN Tuple<> make() { return {}; }
-};
-template <class H, class... T> struct Maker<Tuple<H, T...>> {
-  static AU_FN Tuple<H, T...> make(H head, T... tail) {
-    return {head, Maker<Tuple<T...>>::make(tail...)};
-  }
-};
-template <class T, class... V> AU_FN T make(V... parts) { return Maker<T>::make(parts...); }
-
-template <class A, class T> AU_FN A repeat(T item) {
-  A array;
-  for (usize k = 0; k < A::LEN; ++k) array[k] = item;
-  return array;
-}
-
-template <class T, usize N> AU_FN usize len(const Array<T, N>& /*array*/) { return N; }
-template <class T> AU_FN usize len(const Slice<T>& slice) { return slice.len; }
-
-template <class A, class B> constexpr bool same = false;
-template <class A> constexpr bool same<A, A> = true;
 template <class T> constexpr bool is_real = same<T, f32> || same<T, f64>;
 template <class T> constexpr bool is_signed = T(-1) < T(0);
 
-// The unsigned type of 32 or 64 bits in which a T wraps without undefined behaviour.
-template <bool WIDE> struct WordOf { using type = u32; };
-template <> struct WordOf<true> { using type = u64; };
-template <class T> using Word = typename WordOf<(sizeof(T) > 4)>::type;
+template <class T> constexpr u32 WIDTH = 8 * sizeof(T);
 
-template <class T> constexpr T highest = T(~u64(0) >> (64 - 8 * sizeof(T) + is_signed<T>));
+template <usize BYTES> struct OfSize;
+#define AU_SIZE(bytes, Type) \
+  template <> struct OfSize<bytes> { using type = Type; };
+AU_SIZE(1, u8)
+AU_SIZE(2, u16)
+AU_SIZE(4, u32)
+AU_SIZE(8, u64)
+AU_SIZE(16, u128)
+template <class T> using Unsigned = typename OfSize<sizeof(T)>::type;
+// The unsigned type in which a T wraps, with no promotion and so no undefined behaviour.
+template <class T> using Word = typename OfSize<(sizeof(T) > 4 ? sizeof(T) : 4)>::type;
+
+template <class T> constexpr T highest = T(Unsigned<T>(~Word<T>(0)) >> u32(is_signed<T>));
 template <class T> constexpr T lowest = T(~highest<T>);
 
 template <class T> AU_FN Word<T> to_bits(T a) { return reinterpret<Word<T>>(a); }
@@ -87,6 +42,12 @@ template <class To, class From> AU_FN To cast(From a) {
   return To(a);
 }
 template <class To, class From> AU_FN To from(From a) { return To(a); }
+// A pattern's literal, in the type of what it is compared with.
+template <class T, class L> AU_FN T like(T /*other*/, L literal) { return T(literal); }
+AU_FN f32 like(f32 /*other*/, f32 literal, f64 /*wide*/) { return literal; }
+AU_FN f64 like(f64 /*other*/, f32 /*narrow*/, f64 literal) { return literal; }
+AU_FN u128 join(u64 high, u64 low) { return u128(high) << 64 | low; }
+
 template <class T> AU_FN T zero() { return T(0); }
 template <class T> AU_FN T one() { return T(1); }
 
@@ -107,8 +68,7 @@ AU_OPERATOR(T, div, /)
   template <class T> AU_FN T name(T a, T b) { \
     if constexpr (is_real<T>) return a op b; \
     else return T(Word<T>(a) op Word<T>(b)); \
-  } \
-  template <class T> AU_FN T wrapping_##name(T a, T b) { return name(a, b); }
+  }
 AU_WRAPPING(add, +)
 AU_WRAPPING(sub, -)
 AU_WRAPPING(mul, *)
@@ -121,6 +81,13 @@ AU_WRAPPING(mul, *)
   AU_FN f32 name(f32 a, f32 b) { return ::c##f(a, b); } \
   AU_FN f64 name(f64 a, f64 b) { return ::c(a, b); }
 AU_MATH1(acos, acos)
+AU_MATH1(acosh, acosh)
+AU_MATH1(asinh, asinh)
+AU_MATH1(atanh, atanh)
+AU_MATH1(exp2, exp2)
+AU_MATH1(exp_m1, expm1)
+AU_MATH1(ln_1p, log1p)
+AU_MATH1(round_ties_even, rint)
 AU_MATH1(asin, asin)
 AU_MATH1(atan, atan)
 AU_MATH1(cbrt, cbrt)
@@ -165,11 +132,9 @@ template <class T> AU_FN T bit_not(T a) {
   else return T(~a);
 }
 template <class T, class C> AU_FN T shl(T a, C count) {
-  return T(Word<T>(a) << (u32(count) % (8 * sizeof(T))));
+  return T(Word<T>(a) << (u32(count) % WIDTH<T>));
 }
-template <class T, class C> AU_FN T shr(T a, C count) {
-  return T(a >> (u32(count) % (8 * sizeof(T))));
-}
+template <class T, class C> AU_FN T shr(T a, C count) { return T(a >> (u32(count) % WIDTH<T>)); }
 
 template <class T> AU_FN T recip(T a) { return T(1) / a; }
 template <class T> AU_FN bool is_nan(T a) { return a != a; }
@@ -191,39 +156,45 @@ template <class T> AU_FN T maximum(T a, T b) {
   return a > b ? a : b > a ? b : rest;
 }
 
-// A failed check fills in the fault, and the generated code then returns all the way out.
-AU_FN bool check_index(Fault& fault, u32 site, usize index, usize len) {
-  if (AU_LIKELY(index < len)) return true;
-  fault = {Fault::INDEX, site, index, len};
-  return false;
+template <class T> AU_FN bool can_divide(T a, T b) {
+  if constexpr (is_real<T>) return true;
+  else return b != 0 && !(is_signed<T> && a == lowest<T> && b == T(-1));
 }
-template <class T> AU_FN bool check_division(Fault& fault, u32 site, T a, T b) {
-  if constexpr (!is_real<T>) {
-    if (!AU_LIKELY(b != 0 && !(is_signed<T> && a == lowest<T> && b == T(-1)))) {
-      fault = {Fault::DIVISION, site, 0, 0};
-      return false;
-    }
-  }
-  return true;
+template <class T> AU_FN T rem_euclid(T a, T b) {
+  return lt(rem(a, b), T(0)) ? add(rem(a, b), abs(b)) : rem(a, b);
 }
-AU_FN bool check_assertion(Fault& fault, u32 site, bool condition) {
-  if (!AU_LIKELY(condition)) fault = {Fault::ASSERTION, site, 0, 0};
-  return condition;
+template <class T> AU_FN T div_euclid(T a, T b) {
+  T quotient = div(a, b);
+  if constexpr (is_real<T>) quotient = trunc(quotient);
+  return !lt(rem(a, b), T(0)) ? quotient : b > 0 ? sub(quotient, T(1)) : add(quotient, T(1));
 }
 
-// A kernel that reports its own faults. The thread carries on, so barriers still see it.
-template <class Kernel> struct Reporting {
-  const Launch& launch;
-  Kernel kernel;
-  template <class A> AU_FN auto operator()(A argument) const {
-    Fault fault{};
-    const auto result = kernel(fault, argument);
-    if (!AU_LIKELY(fault.kind == 0)) report(launch, fault);
-    return result;
+template <class T> AU_FN bool can_clamp(T /*a*/, T low, T high) { return low <= high; }
+template <class T> AU_FN T clamp(T a, T low, T high) { return a < low ? low : a > high ? high : a; }
+template <class T> AU_FN T signum(T a) {
+  if constexpr (is_real<T>) return is_nan(a) ? a : copysign(T(1), a);
+  else return a > 0 ? T(1) : a == 0 ? T(0) : T(-1);
+}
+template <class T> AU_FN T pow(T a, u32 exponent) {
+  for (T power = 1;; a = mul(a, a)) {
+    if (exponent % 2 == 1) power = mul(power, a);
+    exponent /= 2;
+    if (exponent == 0) return power;
   }
-};
-template <class Kernel> AU_FN Reporting<Kernel> reporting(const Launch& launch, Kernel kernel) {
-  return {launch, kernel};
+}
+template <class T> AU_FN T powi(T a, i32 exponent) {
+  return exponent < 0 ? recip(pow(a, 0 - u32(exponent))) : pow(a, exponent);
+}
+
+template <class T> AU_FN T fract(T a) { return a - trunc(a); }
+template <class T> AU_FN T log(T a, T base) { return ln(a) / ln(base); }
+template <class T> AU_FN Tuple<T, T> sin_cos(T a) { return pair(sin(a), cos(a)); }
+template <class T> AU_FN T to_degrees(T a) { return a * T(57.29577951308232); }
+template <class T> AU_FN T to_radians(T a) { return a * T(0.017453292519943295); }
+template <class T> AU_FN bool is_sign_negative(T a) { return to_bits(a) >> (WIDTH<T> - 1) != 0; }
+template <class T> AU_FN bool is_sign_positive(T a) { return !is_sign_negative(a); }
+template <class T> AU_FN bool is_normal(T a) {
+  return is_finite(a) && abs(a) >= T(same<T, f32> ? 0x1p-126 : 0x1p-1022);
 }
 
 }  // namespace au

@@ -1,8 +1,6 @@
 //! Layouts and fields. Every test runs on all the ranks of a communicator of any size.
 
-use aureole::{Error, prelude::*};
-
-use crate::{Result, named};
+use crate::{Result, named, prelude::*};
 
 pub type Tests<B> = Vec<(&'static str, fn(&B, &Comm) -> Result)>;
 

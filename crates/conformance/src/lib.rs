@@ -1,0 +1,130 @@
+//! The tests that every Aureole backend passes.
+//!
+//! Give [`main!`] a name and a way to open each backend, in a test with `harness = false`:
+//!
+//! ```no_run
+//! aureole_conformance::main!("host" => aureole_backend_host::Host::new);
+//! ```
+//!
+//! The groups are numbered in the order in which to make them pass: each needs only what the earlier
+//! ones have checked. Filters work as in `cargo test`.
+
+mod arrays;
+mod data;
+mod faults;
+mod halos;
+mod kernels;
+mod memory;
+mod partition;
+mod reduce;
+mod suite;
+mod views;
+
+use aureole_halo_comm::{Comm, Threads};
+use aureole_memory_core::{Backend, Error};
+use proptest::{
+    strategy::Strategy,
+    test_runner::{Config, RngSeed, TestRunner},
+};
+pub use suite::{Need, Suite};
+
+/// Defines `main`, which runs the tests on each `name => open`. A backend that is unavailable on
+/// this machine is reported as skipped, unless `AUREOLE_EXPECT` lists its name.
+#[macro_export]
+macro_rules! main {
+    ($($name:literal => $open:expr),+ $(,)?) => {
+        fn main() -> ::std::process::ExitCode {
+            let mut suite = $crate::Suite::default();
+            $(suite.add_backend($name, $open);)+
+            suite.run()
+        }
+    };
+}
+
+/// Opens a new queue of a backend.
+pub type Open<B> = fn() -> std::result::Result<B, Error>;
+
+type Result<T = ()> = aureole_halo_comm::Result<T>;
+type Tests<B> = Vec<(&'static str, fn(&B) -> Result)>;
+
+/// Pairs functions with their names.
+macro_rules! named {
+    ($($test:ident),* $(,)?) => { vec![$((stringify!($test), $test as _)),*] };
+}
+use named;
+
+impl Suite {
+    /// Adds every test, for one backend. Returns what they need, for tests of one's own.
+    pub fn add_backend<B: Backend>(&mut self, backend: &'static str, open: Open<B>) -> Need {
+        let need = Need::backend(backend, open);
+        let groups = [
+            ("memory", memory::tests()),
+            ("arrays", arrays::tests()),
+            ("kernels", kernels::tests()),
+            ("data", data::tests()),
+            ("views", views::tests()),
+            ("faults", faults::tests()),
+            ("reduce", reduce::tests()),
+            ("partition", partition::tests()),
+        ];
+        let last = groups.len() + 1;
+        for (number, (group, tests)) in (1..).zip(groups) {
+            self.add_group(&format!("{backend}::{number:02}_{group}"), &need, open, tests);
+        }
+        for (name, test) in halos::tests() {
+            self.add(&format!("{backend}::{last:02}_halos::{name}"), &[&need], move || {
+                for ranks in [1, 2, 3, 4, 7] {
+                    Threads::run(ranks, |comm| test(&open()?, &comm)).unwrap();
+                }
+                let shared = open().unwrap();
+                Threads::run(3, |comm| test(&shared, &comm)).unwrap();
+            });
+        }
+        need
+    }
+
+    /// Adds the tests that take billions of indices and 5 GiB, which only a real GPU runs quickly.
+    pub fn add_large<B: Backend>(&mut self, backend: &'static str, open: Open<B>) {
+        let tests = [reduce::large_tests(), partition::large_tests()].concat();
+        self.add_group(&format!("{backend}::large"), &Need::backend(backend, open), open, tests);
+    }
+
+    fn add_group<B: Backend>(&mut self, group: &str, need: &Need, open: Open<B>, tests: Tests<B>) {
+        for (name, test) in tests {
+            self.add(&format!("{group}::{name}"), &[need], move || {
+                test(&open().unwrap()).unwrap_or_else(|error| panic!("{error}"));
+            });
+        }
+    }
+}
+
+/// Runs the halo tests on a communicator of one's own, such as MPI's. *Collective.*
+pub fn check_halos<B: Backend>(dev: &B, comm: &Comm) -> aureole_halo_comm::Result<()> {
+    halos::tests().into_iter().try_for_each(|(_, test)| test(dev, comm))
+}
+
+/// Checks a property on seeded inputs.
+fn for_all<S: Strategy>(cases: u32, inputs: S, property: impl Fn(S::Value) -> Result) {
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 100,
+        ..Config::default()
+    };
+    TestRunner::new(config).run(&inputs, |input| Ok(property(input)?)).unwrap();
+}
+
+/// Lengths of 0 and 1, and on either side of each size of lane, batch, block and tile.
+fn edge_lengths() -> impl Iterator<Item = usize> {
+    [1, 32, 64, 128, 512, 1024, 4096, 6144, 8192, 12_288, 16_384, 65_536]
+        .into_iter()
+        .flat_map(|n| [n - 1, n, n + 1])
+}
+
+mod prelude {
+    pub use aureole_halo_comm::{Comm, Error, Field, Layout};
+    pub use aureole_kernel_lang::*;
+    pub use aureole_memory_core::{Array, Backend, Element, Error as DeviceError, FaultKind, Flat};
+    pub use aureole_parallel_algos::*;
+}

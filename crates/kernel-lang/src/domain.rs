@@ -1,0 +1,148 @@
+//! The indices of a loop.
+
+use std::{array, ops::Range};
+
+use aureole_memory_core::{Error, Result, Value};
+
+/// The indices of a loop in `D` dimensions: a count `n` for `0..n`, a range, or an array of two to
+/// four counts or ranges. Neighbouring threads differ in the last dimension.
+pub trait Indices<const D: usize = 1> {
+    /// The indices, if they can be counted.
+    fn into_domain(self) -> Result<Domain<D>>;
+}
+
+impl Indices for usize {
+    #[inline]
+    fn into_domain(self) -> Result<Domain<1>> {
+        [0..self; 1].into_domain()
+    }
+}
+
+impl Indices for Range<usize> {
+    #[inline]
+    fn into_domain(self) -> Result<Domain<1>> {
+        [self].into_domain()
+    }
+}
+
+impl<const D: usize> Indices<D> for [usize; D] {
+    #[inline]
+    fn into_domain(self) -> Result<Domain<D>> {
+        self.map(|len| 0..len).into_domain()
+    }
+}
+
+impl<const D: usize> Indices<D> for [Range<usize>; D] {
+    #[inline]
+    fn into_domain(self) -> Result<Domain<D>> {
+        let shape: [usize; D] = array::from_fn(|axis| self[axis].len());
+        let len = if shape.contains(&0) {
+            Some(0)
+        } else {
+            shape.into_iter().try_fold(1, usize::checked_mul)
+        };
+        let len = len.ok_or_else(|| Error::TooManyIndices { shape: shape.to_vec() })?;
+        Ok(Domain { start: self.map(|range| range.start), shape, len })
+    }
+}
+
+/// A box of indices. Each has a position, from 0, and the last dimension moves fastest.
+#[derive(Clone, Copy, Debug)]
+pub struct Domain<const D: usize> {
+    pub(crate) start: [usize; D],
+    pub(crate) shape: [usize; D],
+    len: usize,
+}
+
+impl<const D: usize> Domain<D> {
+    /// The number of indices.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no indices.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn end(&self, axis: usize) -> usize {
+        self.start[axis] + self.shape[axis]
+    }
+
+    #[inline(always)]
+    pub(crate) fn locate(&self, mut position: usize) -> [usize; D] {
+        let mut index = self.start;
+        for axis in (1..D).rev() {
+            index[axis] += position % self.shape[axis];
+            position /= self.shape[axis];
+        }
+        index[0] += position;
+        index
+    }
+
+    /// Visits the indices at some positions. The innermost loop is a plain one, so it vectorises.
+    #[inline(always)]
+    pub(crate) fn visit(&self, positions: Range<usize>, visit: impl Fn([usize; D])) {
+        let (mut index, mut left) = (self.locate(positions.start), positions.len());
+        while left > 0 {
+            let (first, run) = (index[D - 1], left.min(self.end(D - 1) - index[D - 1]));
+            for last in first..first + run {
+                index[D - 1] = last;
+                visit(index);
+            }
+            left -= run;
+            index[D - 1] += 1;
+            for axis in (1..D).rev() {
+                if index[axis] == self.end(axis) {
+                    index[axis] = self.start[axis];
+                    index[axis - 1] += 1;
+                }
+            }
+        }
+    }
+}
+
+/// A number of dimensions, as a type.
+pub struct Rank<const D: usize>;
+
+#[diagnostic::on_unimplemented(message = "loops and views have one to four dimensions")]
+pub trait Dimensions<const D: usize> {
+    /// What a kernel is given, and indexes with.
+    type Index: Value;
+    fn index(axes: [usize; D]) -> Self::Index;
+    fn axes(index: Self::Index) -> [usize; D];
+}
+
+impl Dimensions<1> for Rank<1> {
+    type Index = usize;
+
+    #[inline(always)]
+    fn index([index]: [usize; 1]) -> usize {
+        index
+    }
+
+    #[inline(always)]
+    fn axes(index: usize) -> [usize; 1] {
+        [index]
+    }
+}
+
+macro_rules! several {
+    ($($D:literal)*) => {$(
+        impl Dimensions<$D> for Rank<$D> {
+            type Index = [usize; $D];
+
+            #[inline(always)]
+            fn index(axes: [usize; $D]) -> [usize; $D] {
+                axes
+            }
+
+            #[inline(always)]
+            fn axes(index: [usize; $D]) -> [usize; $D] {
+                index
+            }
+        }
+    )*};
+}
+several!(2 3 4);

@@ -2,8 +2,14 @@
 
 #[cfg(feature = "cuda")]
 pub use aureole_backend_cuda::{self as cuda, Cuda};
+#[cfg(feature = "hip")]
+pub use aureole_backend_hip::{self as hip, Hip};
 #[cfg(feature = "host")]
 pub use aureole_backend_host::Host;
+#[cfg(feature = "sim")]
+pub use aureole_backend_sim::Sim;
+#[cfg(any(feature = "cuda", feature = "hip", feature = "sim"))]
+pub use aureole_gpu_runtime::{DeviceInfo, ForeignKernel, Geometry, Gpu, Interop};
 #[cfg(feature = "mpi")]
 pub use aureole_halo_comm::Mpi;
 pub use aureole_halo_comm::{
@@ -16,40 +22,43 @@ pub use aureole_kernel_lang::{
     ValueKernel, device, kernel,
 };
 pub use aureole_memory_core::{
-    Array, AtomicView, Backend, Element, Error as DeviceError, Fault, FaultKind, Flat, Row, Shape,
-    Shaped, Single, Value, View, ViewMut,
+    Array, AtomicView, Backend, Element, Error as DeviceError, Event, Fault, FaultKind, Flat,
+    Record, Row, Shape, Shaped, Single, Value, View, ViewMut,
 };
 pub use aureole_parallel_algos::{Algorithms, Max, Min, Reducer, ReproducibleSum, Sum};
 
 /// What a backend of one's own is written with.
 pub mod backend {
     pub use aureole_memory_core::{
-        ALIGNMENT, Backend, DeviceTask, Direction, Error, Form, Launch, Pool, Program, Result,
-        Shape, Space, Task, heap,
+        ALIGNMENT, Backend, DeviceTask, Direction, Error, Event, Form, Launch, Marker, Pool,
+        Program, Result, Shape, Space, Task, heap,
     };
 }
 
-/// The backend that the features pick: `Cuda` with `cuda`, and otherwise `Host`.
-#[cfg(feature = "cuda")]
-pub type DefaultBackend = Cuda;
-/// The backend that the features pick: `Cuda` with `cuda`, and otherwise `Host`.
-#[cfg(all(feature = "host", not(feature = "cuda")))]
-pub type DefaultBackend = Host;
+/// The backend that the features pick: the first of `cuda`, `hip` and `host` that is on.
+#[cfg(any(feature = "cuda", feature = "hip", feature = "host"))]
+pub type DefaultBackend = cfg_select! {
+    feature = "cuda" => Cuda,
+    feature = "hip" => Hip,
+    _ => Host,
+};
 
 /// The names that most programs use.
 pub mod prelude {
     #[cfg(feature = "cuda")]
     pub use crate::Cuda;
-    #[cfg(any(feature = "host", feature = "cuda"))]
+    #[cfg(any(feature = "cuda", feature = "hip", feature = "host"))]
     pub use crate::DefaultBackend;
+    #[cfg(feature = "hip")]
+    pub use crate::Hip;
     #[cfg(feature = "host")]
     pub use crate::Host;
     #[cfg(feature = "mpi")]
     pub use crate::Mpi;
     pub use crate::{
         Algorithms, Array, Atomic, Backend, Comm, Element, Field, Flat, Grid, Integer, Layout,
-        Loops, Max, Min, Number, Real, ReproducibleSum, Rows, Sum, Threads, View, ViewMut, device,
-        kernel,
+        Loops, Max, Min, Number, Real, Record, ReproducibleSum, Rows, Sum, Threads, View, ViewMut,
+        device, kernel,
     };
 }
 

@@ -4,8 +4,9 @@ use aureole::prelude::*;
 use rayon::prelude::*;
 
 use crate::{
+    kernels,
     peer::{Case, Peers},
-    table::Table,
+    table::{SMALL, Table},
 };
 
 /// Items that a Rayon task takes at a time.
@@ -22,8 +23,13 @@ pub struct Bench<'a, B> {
 
 pub type Run<B> = fn(&mut Bench<'_, B>, &'static str);
 
-pub fn all<B: Backend>() -> [(&'static str, Run<B>); 7] {
-    [
+/// The cases of a backend, each with its sizes.
+pub fn all<B: Backend>(large: usize) -> Vec<(&'static str, Run<B>, Vec<usize>)> {
+    // The sizes that are not powers of two count in no mean.
+    let mut sizes: Vec<_> =
+        SMALL.map(|power| 1 << power).chain([1000, 777_777, 12_345_678, large]).collect();
+    sizes.sort_unstable();
+    let on_arrays: [(_, Run<B>); 7] = [
         ("sum/f64", sum),
         ("sum-min-max/f64", sum_min_max),
         ("sum-reproducible/f64", reproducible_sum),
@@ -31,7 +37,14 @@ pub fn all<B: Backend>() -> [(&'static str, Run<B>); 7] {
         ("partition2/f64", |bench, case| partition(bench, case, |random| random.f64() - 0.5)),
         ("copy/f64", copy),
         ("triad/f64", triad),
-    ]
+    ];
+    let mut cases = Vec::from(on_arrays.map(|(case, run)| (case, run, sizes.clone())));
+    if !B::UNIFIED {
+        cases.push(("spmv/f64", kernels::sparse_product, vec![1000, 1 << 17, 777_777, 1 << 23]));
+        cases.push(("launch", kernels::launch, vec![1, 100]));
+        cases.push(("replay", kernels::launch, vec![3, 10, 100]));
+    }
+    cases
 }
 
 impl<B: Backend> Bench<'_, B> {
@@ -46,7 +59,7 @@ impl<B: Backend> Bench<'_, B> {
     }
 
     /// The C++ peers of a case that this backend has.
-    fn open<T: Element>(
+    pub fn open<T: Element>(
         &self,
         case: &str,
         on_host: &[&'static str],
@@ -57,7 +70,7 @@ impl<B: Backend> Bench<'_, B> {
         names.iter().filter_map(|&peer| Some((peer, self.peers?.open(case, peer, input)))).collect()
     }
 
-    fn compare<X, Y>(
+    pub fn compare<X, Y>(
         &mut self,
         case: &'static str,
         peer: &'static str,

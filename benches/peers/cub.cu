@@ -1,4 +1,7 @@
-// The GPU peers: CUB, the driver's own copy, and a hand-written kernel with no checks.
+// The GPU peers: CUB, the driver's own copy, its raw launch, and hand-written kernels with no
+// checks.
+
+#include <cuda.h>
 
 #include <cmath>
 #include <cstdio>
@@ -45,6 +48,7 @@ template <class T, class Answer> struct OnDevice : Case {
   void output(void* to, size_t bytes) override {
     check(cudaMemcpy(to, out, bytes, cudaMemcpyDeviceToHost));
   }
+  double run() override { return 0; }
   double wait() {
     check(cudaStreamSynchronize(stream));
     return *pinned;
@@ -119,6 +123,60 @@ struct Triad : OnDevice<double, int> {
   }
 };
 
+static __global__ void nudge(double* y) { *y += 0.5; }
+
+struct Launches : OnDevice<double, int> {
+  cudaFunction_t function = nullptr;
+  Launches(const void* input, size_t len) : OnDevice(input, len) {
+    check(cudaGetFuncBySymbol(&function, reinterpret_cast<const void*>(nudge)));
+  }
+  double run() override {
+    void* arguments[] = {&out};
+    for (int k = 0; k < n; ++k) {
+      if (cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, arguments, nullptr) != 0)
+        std::abort();
+    }
+    return cuStreamSynchronize(stream);
+  }
+};
+
+static __global__ void multiply(const unsigned* __restrict__ starts,
+                                const unsigned* __restrict__ columns,
+                                const double* __restrict__ values, const double* __restrict__ x,
+                                double* __restrict__ y, unsigned n) {
+  const unsigned row = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= n) return;
+  const unsigned start = starts[row / 32], width = (starts[row / 32 + 1] - start) / 32;
+  columns += start + row % 32;
+  values += start + row % 32;
+  double sum = 0;
+#pragma unroll 4
+  for (unsigned k = 0; k < width; ++k) sum = fma(values[32 * k], x[columns[32 * k]], sum);
+  y[row] = sum;
+}
+
+// The input of the sparse product.
+struct Matrix {
+  size_t rows, entries;
+  const unsigned *starts, *columns;
+  const double *values, *x;
+};
+
+struct Product : OnDevice<double, int> {
+  OnDevice<unsigned, int> starts, columns;
+  OnDevice<double, int> values;
+  explicit Product(const Matrix& a)
+      : OnDevice(a.x, a.rows),
+        starts(a.starts, (a.rows + 31) / 32 + 1),
+        columns(a.columns, a.entries),
+        values(a.values, a.entries) {}
+  double run() override {
+    multiply<<<(n + 255) / 256, 256, 0, stream>>>(starts.in, columns.in, values.in, in, out, n);
+    check(cudaStreamSynchronize(stream));
+    return 0;
+  }
+};
+
 Case* make_case(const std::string& name, const void* input, size_t n) {
   if (name == "sum/f64 cub") return new Sum<Return::COPIED>(input, n);
   if (name == "sum/f64 cub-mapped") return new Sum<Return::MAPPED>(input, n);
@@ -127,5 +185,7 @@ Case* make_case(const std::string& name, const void* input, size_t n) {
   if (name == "partition2/f64 cub") return new Partition<double>(input, n);
   if (name == "copy/f64 memcpy") return new Copy(input, n);
   if (name == "triad/f64 cuda") return new Triad(input, n);
+  if (name == "launch driver") return new Launches(input, n);
+  if (name == "spmv/f64 cuda") return new Product(*static_cast<const Matrix*>(input));
   return nullptr;
 }

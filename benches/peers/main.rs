@@ -1,6 +1,7 @@
 //! Aureole beside its peers, in one run: `cargo bench --bench peers -- [--json] [FILTER]`.
 
 mod cases;
+mod kernels;
 mod peer;
 mod table;
 
@@ -12,7 +13,7 @@ use aureole_backend_host::Host;
 use cases::Bench;
 use clap::Parser;
 use peer::Peers;
-use table::{SMALL, Table};
+use table::Table;
 
 /// Times Aureole beside its peers, on the CPU and on a GPU if there is one.
 #[derive(Parser)]
@@ -46,8 +47,8 @@ fn run<B: Backend>(
     (library, build): Named<Peers, Box<dyn Error>>,
     large: usize,
 ) {
-    let wanted = |(case, _): &(&str, _)| format!("{case}/{backend}").contains(filter);
-    let cases: Vec<_> = cases::all::<B>().into_iter().filter(wanted).collect();
+    let wanted = |(case, ..): &(&str, _, _)| format!("{case}/{backend}").contains(filter);
+    let cases: Vec<_> = cases::all::<B>(large).into_iter().filter(wanted).collect();
     if cases.is_empty() {
         return;
     }
@@ -57,12 +58,8 @@ fn run<B: Backend>(
     };
     let peers = build().inspect_err(|error| table.missing(library, error)).ok();
 
-    // The sizes that are not powers of two count in no mean.
-    let mut sizes: Vec<_> =
-        SMALL.map(|power| 1 << power).chain([1000, 777_777, 12_345_678, large]).collect();
-    sizes.sort_unstable();
-    for (case, run) in cases {
-        for &n in &sizes {
+    for (case, run, sizes) in cases {
+        for n in sizes {
             run(&mut Bench { dev: &dev, backend, peers: peers.as_ref(), table, n }, case);
         }
     }

@@ -23,7 +23,7 @@ pub struct Case {
 
 impl Peers {
     pub fn cub() -> Result<Self, Box<dyn Error>> {
-        let command = "nvcc -O3 -arch=native -shared -Xcompiler -fPIC,-march=native cub.cu";
+        let command = "nvcc -O3 -arch=native -shared -Xcompiler -fPIC,-march=native cub.cu -lcuda";
         Self::build("cub.cu", include_str!("cub.cu"), command)
     }
 

@@ -1,30 +1,55 @@
-//! The conformance suite on every backend, and what it cannot cover: MPI, and how a job fails.
+//! The conformance suite on every backend, and what it cannot cover: GPUs' extras, the
+//! cache, MPI, and how a job fails.
 
+mod cache;
+mod gpu;
 mod ranks;
 
 use std::process::ExitCode;
 
-use aureole_backend_cuda::Cuda;
 use aureole_backend_host::Host;
-use aureole_backend_sim::Sim;
-use aureole_test_support::Suite;
+use aureole_backend_sim::SimDriver;
+use aureole_gpu_runtime::{Driver, Gpu, vendor::VendorDriver};
+use aureole_test_support::{Need, Suite};
 
 fn main() -> ExitCode {
     #[cfg(feature = "mpi")]
     if let Some(code) = ranks::as_mpi_rank() {
         return code;
     }
+    if let Some(code) = cache::as_child() {
+        return code;
+    }
     let mut suite = Suite::default();
     let host = suite.add_backend("host1", || Host::with_threads(1));
     suite.add_backend("host3", || Host::with_threads(3));
-    let simulator = suite.add_backend("sim32", Sim::<32>::new);
-    suite.add_backend("sim64", Sim::<64>::new);
-    let cuda = suite.add_backend("cuda", Cuda::new);
-    suite.add_large("cuda", Cuda::new);
+    let simulator = add_gpu::<SimDriver<32>>(&mut suite, "sim32");
+    add_gpu::<SimDriver<64>>(&mut suite, "sim64");
+    let cuda = add_gpu::<VendorDriver<aureole_backend_cuda::Nvidia>>(&mut suite, "cuda");
+    suite.add_large("cuda", aureole_backend_cuda::Cuda::new);
+    gpu::add_cublas(&mut suite);
+    #[cfg(feature = "hip")]
+    {
+        add_gpu::<VendorDriver<aureole::hip::Amd>>(&mut suite, "hip");
+        suite.add_large("hip", aureole::Hip::new);
+    }
+    #[cfg(not(feature = "hip"))]
+    suite.add(
+        "hip::all",
+        &[&aureole_test_support::needs::feature("hip", false)],
+        || unreachable!(),
+    );
 
+    suite.add("cache::is_shared_and_disposable", &[&simulator], cache::is_shared_and_disposable);
     for (backend, need) in [("host1", host), ("sim32", simulator), ("cuda", cuda)] {
         ranks::add(&mut suite, backend, &need);
     }
     ranks::add_failures(&mut suite);
     suite.run()
+}
+
+fn add_gpu<D: Driver>(suite: &mut Suite, backend: &'static str) -> Need {
+    let need = suite.add_backend(backend, Gpu::<D>::new);
+    gpu::add::<D>(suite, backend, &need);
+    need
 }

@@ -10,17 +10,17 @@
 //! }
 //! ```
 
-mod api;
-mod driver;
+mod context;
 mod nvrtc;
 
-use aureole_memory_core::Error;
-pub use driver::{CudaDriver, device_count};
-pub use nvrtc::Nvrtc;
+use aureole_gpu_runtime::{Gpu, vendor};
+pub use context::Nvidia;
+pub use nvrtc::compiler;
 
 /// One ordered queue on an NVIDIA GPU.
-pub type Cuda = aureole_gpu_runtime::Gpu<CudaDriver>;
+pub type Cuda = Gpu<vendor::VendorDriver<Nvidia>>;
 
-fn unavailable(reason: impl Into<String>) -> Error {
-    Error::Unavailable { backend: "CUDA", reason: reason.into() }
+/// The number of GPUs that this process can see.
+pub fn device_count() -> aureole_memory_core::Result<usize> {
+    vendor::device_count::<Nvidia>()
 }

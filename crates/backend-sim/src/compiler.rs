@@ -1,8 +1,8 @@
 //! Turns device source into a shared library, and loads it.
 
-use std::{env, fmt::Display, fs, process::Command};
+use std::{env, ffi::OsString, fmt::Display, fs, io, process::Command, sync::LazyLock};
 
-use aureole_memory_core::{Error, Program, Result};
+use aureole_memory_core::{Error, Result};
 use libloading::Library;
 use tempfile::TempDir;
 
@@ -22,28 +22,39 @@ fn failed<E: Display>(call: &'static str) -> impl Fn(E) -> Error {
     move |error| Error::Driver { call, message: error.to_string() }
 }
 
-pub(crate) fn compile(program: &Program, lanes: usize) -> Result<Vec<u8>> {
-    let folder = tempfile::tempdir().map_err(failed("creating a temporary folder"))?;
-    let (source, library) = (folder.path().join("kernel.cpp"), folder.path().join("kernel.so"));
-    let Program { entry, source: text, origin, .. } = program;
-    let text = format!("{}#line 1\n{text}AU_SIMULATE({entry})\n", include_str!("simulator.h"));
-    fs::write(&source, text).map_err(failed("writing a kernel's source"))?;
+const HEADER: &str = include_str!("simulator.h");
 
-    let compiler = env::var_os("CXX").unwrap_or("c++".into());
-    let output = Command::new(&compiler)
-        .args(["-std=c++17", "-O1", "-shared", "-fPIC", "-fvisibility=hidden", "-ffp-contract=off"])
-        // Fibers switch stacks with `_longjmp`, which these two protections refuse.
-        .args(["-U_FORTIFY_SOURCE", "-fcf-protection=none", &format!("-DAU_LANES={lanes}"), "-o"])
-        .args([&library, &source])
-        .output()
-        .map_err(|error| Error::Unavailable {
-            backend: "the simulator",
-            reason: format!("cannot run {compiler:?}: {error}; install g++, or set CXX"),
-        })?;
+/// Fibers switch stacks with `_longjmp`, which the two protections that are turned off refuse.
+const OPTIONS: &str = "-std=c++17 -O1 -shared -fPIC -fvisibility=hidden -ffp-contract=off \
+                       -fno-strict-aliasing -U_FORTIFY_SOURCE -fcf-protection=none";
+
+fn command() -> OsString {
+    env::var_os("CXX").unwrap_or("c++".into())
+}
+
+/// Everything but the source and the lanes that decides what [`compile`] gives.
+pub(crate) fn fingerprint() -> Result<&'static str> {
+    static FINGERPRINT: LazyLock<io::Result<String>> = LazyLock::new(|| {
+        let version = Command::new(command()).arg("--version").output()?.stdout;
+        Ok([&String::from_utf8_lossy(&version), env::consts::ARCH, OPTIONS, HEADER].join("\n"))
+    });
+    FINGERPRINT.as_deref().map_err(|error| Error::Unavailable {
+        backend: "the simulator",
+        reason: format!("cannot run {:?}: {error}; install g++, or set CXX", command()),
+    })
+}
+
+pub(crate) fn compile(source: &str, entry: &str, lanes: usize) -> io::Result<Vec<u8>> {
+    let folder = tempfile::tempdir()?;
+    let (file, library) = (folder.path().join("kernel.cpp"), folder.path().join("kernel.so"));
+    fs::write(&file, format!("{HEADER}#line 1\n{source}\nAU_SIMULATE({entry})\n"))?;
+    let mut compiler = Command::new(command());
+    compiler.args(OPTIONS.split(' ')).arg(format!("-DAU_LANES={lanes}"));
+    let output = compiler.arg("-o").args([&library, &file]).output()?;
     if !output.status.success() {
-        return Err(Error::Compile { origin, log: String::from_utf8_lossy(&output.stderr).into() });
+        return Err(io::Error::other(String::from_utf8_lossy(&output.stderr)));
     }
-    fs::read(library).map_err(failed("reading a compiled kernel"))
+    fs::read(library)
 }
 
 impl Function {

@@ -17,13 +17,14 @@
 //! ```
 
 mod compiler;
+mod queue;
 
-use std::ptr::NonNull;
+use std::{ffi::c_void, ptr::NonNull, sync::Arc};
 
-use aureole_gpu_runtime::{DeviceInfo, Driver, Gpu};
-use aureole_memory_core::{Direction, Error, Program, Result, Shape, Space, heap};
-use compiler::{Entry, Function};
-use parking_lot::Mutex;
+use aureole_gpu_runtime::{Call, DeviceInfo, Driver, Geometry, Gpu};
+use aureole_memory_core::{Direction, Error, Marker, Result, Shape, Space, heap};
+use compiler::Function;
+use queue::{Point, Queue, Work};
 
 /// One ordered queue on a simulated GPU of 32 or 64 lanes.
 pub type Sim<const LANES: usize = 32> = Gpu<SimDriver<LANES>>;
@@ -36,21 +37,34 @@ const POISON: u8 = 0xff;
 /// The [`Driver`] under [`Sim`].
 pub struct SimDriver<const LANES: usize> {
     info: DeviceInfo,
-    queue: Mutex<Vec<Work>>,
+    fingerprint: String,
+    queue: Arc<Queue>,
 }
 
-enum Work {
-    Copy { to: *mut u8, from: *const u8, bytes: usize },
-    Zero { block: *mut u8, bytes: usize },
-    Launch { entry: Entry, blocks: u32, threads: u32, arguments: Vec<u8> },
+fn work<const LANES: usize>(call: Call<'_, SimDriver<LANES>>) -> Result<Work> {
+    let Geometry {
+        blocks: [blocks @ 1..=u32::MAX, 1, 1],
+        threads: [threads @ 1..=u32::MAX, 1, 1],
+        shared_bytes: 0,
+    } = call.geometry
+    else {
+        return Err(Error::Unsupported(
+            "a simulated launch that is empty, not linear, or has dynamic shared memory",
+        ));
+    };
+    Ok(Work::Launch {
+        entry: call.function.entry,
+        blocks,
+        threads,
+        arguments: call.arguments.into(),
+    })
 }
 
-// SAFETY: whoever queued the work keeps its memory valid until it has run, on whichever thread.
-unsafe impl Send for Work {}
-
-// SAFETY: work runs in the order of the queue, which stays locked meanwhile.
+// SAFETY: work runs in the order of the queue.
 unsafe impl<const LANES: usize> Driver for SimDriver<LANES> {
     type Function = Function;
+    type Event = Point;
+    type Graph = Vec<Work>;
 
     fn open(_ordinal: usize) -> Result<Self> {
         const { assert!(LANES == 32 || LANES == 64, "a GPU has 32 or 64 lanes") };
@@ -60,15 +74,20 @@ unsafe impl<const LANES: usize> Driver for SimDriver<LANES> {
             shape: Shape { lanes: LANES, processors: 2 },
             compiler: format!("the system's C++ compiler for {LANES} lanes"),
         };
-        Ok(Self { info, queue: Mutex::default() })
+        let fingerprint = format!("{LANES}\n{}", compiler::fingerprint()?);
+        Ok(Self { info, fingerprint, queue: Arc::default() })
     }
 
     fn info(&self) -> &DeviceInfo {
         &self.info
     }
 
-    fn compile(&self, program: &Program) -> Result<Vec<u8>> {
-        compiler::compile(program, LANES)
+    fn fingerprint(&self) -> &str {
+        &self.fingerprint
+    }
+
+    fn compile(&self, source: &str, entry: &str) -> Result<Vec<u8>, String> {
+        compiler::compile(source, entry, LANES).map_err(|error| error.to_string())
     }
 
     unsafe fn load(&self, image: &[u8], _entry: &str) -> Result<Function> {
@@ -92,25 +111,42 @@ unsafe impl<const LANES: usize> Driver for SimDriver<LANES> {
     }
 
     unsafe fn copy(&self, to: *mut u8, from: *const u8, bytes: usize, _: Direction) -> Result<()> {
-        self.queue.lock().push(Work::Copy { to, from, bytes });
+        self.queue.push(Work::Copy { to, from, bytes });
         Ok(())
     }
 
     unsafe fn zero(&self, block: *mut u8, bytes: usize) -> Result<()> {
-        self.queue.lock().push(Work::Zero { block, bytes });
+        self.queue.push(Work::Zero { block, bytes });
         Ok(())
     }
 
-    unsafe fn launch(
+    unsafe fn launch(&self, call: Call<'_, Self>) -> Result<()> {
+        work(call).map(|work| self.queue.push(work))
+    }
+
+    unsafe fn record<'a>(
         &self,
-        function: &Function,
-        blocks: u32,
-        threads: u32,
-        arguments: &[u8],
-    ) -> Result<()> {
-        let (entry, arguments) = (function.entry, arguments.to_vec());
-        self.queue.lock().push(Work::Launch { entry, blocks, threads, arguments });
+        calls: impl Iterator<Item = Call<'a, Self>>,
+    ) -> Result<Option<Vec<Work>>> {
+        calls.map(work).collect::<Result<_>>().map(Some)
+    }
+
+    unsafe fn replay(&self, graph: &Vec<Work>) -> Result<()> {
+        graph.iter().for_each(|work| self.queue.push(work.clone()));
         Ok(())
+    }
+
+    fn record_event(&self) -> Result<Point> {
+        Ok(self.queue.end())
+    }
+
+    fn wait_event(&self, event: &Point) -> Result<()> {
+        self.queue.push(Work::Wait(event.clone()));
+        Ok(())
+    }
+
+    fn raw_stream(&self) -> Result<*mut c_void> {
+        Ok(std::ptr::null_mut())
     }
 
     fn is_idle(&self) -> Result<bool> {
@@ -118,24 +154,6 @@ unsafe impl<const LANES: usize> Driver for SimDriver<LANES> {
     }
 
     fn synchronize(&self) -> Result<()> {
-        for work in self.queue.lock().drain(..) {
-            // SAFETY: the callers of `copy`, `zero` and `launch` vouched for the work.
-            unsafe {
-                match work {
-                    Work::Copy { to, from, bytes } => to.copy_from_nonoverlapping(from, bytes),
-                    Work::Zero { block, bytes } => block.write_bytes(0, bytes),
-                    Work::Launch { entry, blocks, threads, arguments } => {
-                        if !entry(blocks, threads, arguments.as_ptr(), arguments.len()) {
-                            let message = "its arguments do not fit, or its threads wait at different barriers";
-                            return Err(Error::Driver {
-                                call: "a simulated launch",
-                                message: message.into(),
-                            });
-                        }
-                    }
-                }
-            }
-        }
-        Ok(())
+        self.queue.end().wait()
     }
 }

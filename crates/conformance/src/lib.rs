@@ -16,6 +16,7 @@ mod halos;
 mod kernels;
 mod memory;
 mod partition;
+mod queues;
 mod reduce;
 mod suite;
 mod views;
@@ -66,6 +67,7 @@ impl Suite {
             ("faults", faults::tests()),
             ("reduce", reduce::tests()),
             ("partition", partition::tests()),
+            ("queues", queues::tests()),
         ];
         let last = groups.len() + 1;
         for (number, (group, tests)) in (1..).zip(groups) {
@@ -125,6 +127,8 @@ fn edge_lengths() -> impl Iterator<Item = usize> {
 mod prelude {
     pub use aureole_halo_comm::{Comm, Error, Field, Layout};
     pub use aureole_kernel_lang::*;
-    pub use aureole_memory_core::{Array, Backend, Element, Error as DeviceError, FaultKind, Flat};
+    pub use aureole_memory_core::{
+        Array, Backend, Element, Error as DeviceError, FaultKind, Flat, Record,
+    };
     pub use aureole_parallel_algos::*;
 }

@@ -1,8 +1,8 @@
 //! What a vendor supplies.
 
-use std::ptr::NonNull;
+use std::{ffi::c_void, ptr::NonNull};
 
-use aureole_memory_core::{Direction, Program, Result, Shape, Space};
+use aureole_memory_core::{Direction, Marker, Result, Shape, Space};
 
 /// The facts about a device that do not change.
 #[derive(Clone, Debug)]
@@ -13,8 +13,34 @@ pub struct DeviceInfo {
     pub memory: usize,
     /// Its lanes and multiprocessors.
     pub shape: Shape,
-    /// The compiler, its version and its target. Devices that agree on it share compiled kernels.
+    /// The compiler, its version and its target.
     pub compiler: String,
+}
+
+/// The size of a launch.
+#[derive(Clone, Copy, Debug)]
+pub struct Geometry {
+    /// Blocks in each dimension of the grid.
+    pub blocks: [u32; 3],
+    /// Threads in each dimension of a block.
+    pub threads: [u32; 3],
+    /// Bytes of `extern __shared__` memory in a block.
+    pub shared_bytes: u32,
+}
+
+impl Geometry {
+    /// One dimension, and no dynamic shared memory.
+    pub fn linear(blocks: u32, threads: u32) -> Self {
+        Self { blocks: [blocks, 1, 1], threads: [threads, 1, 1], shared_bytes: 0 }
+    }
+}
+
+/// One launch. `arguments` holds each parameter at its C alignment.
+#[allow(missing_docs)]
+pub struct Call<'a, D: Driver> {
+    pub function: &'a D::Function,
+    pub geometry: Geometry,
+    pub arguments: &'a [u8],
 }
 
 /// One ordered stream on one device, and the compiler for it. Each method is a call or two into the
@@ -25,7 +51,11 @@ pub struct DeviceInfo {
 /// Every method does what its documentation says, from whichever thread it is called.
 pub unsafe trait Driver: Send + Sync + Sized + 'static {
     /// A loaded entry point, which keeps its code loaded until it is dropped.
-    type Function: Send;
+    type Function: Send + Sync;
+    /// A point in a stream.
+    type Event: Marker;
+    /// A sequence of launches that is ready to be replayed.
+    type Graph: Send;
 
     /// Opens a new stream on the device with this number.
     fn open(ordinal: usize) -> Result<Self>;
@@ -33,15 +63,19 @@ pub unsafe trait Driver: Send + Sync + Sized + 'static {
     /// Describes the device.
     fn info(&self) -> &DeviceInfo;
 
-    /// Compiles a program, after the definitions that `runtime.cuh` asks for. Floating-point
-    /// operations are rounded one by one, with no contraction and no flushing to zero.
-    fn compile(&self, program: &Program) -> Result<Vec<u8>>;
+    /// Everything but the source that decides what [`compile`](Self::compile) gives: the compiler's
+    /// version, its options, the driver's own definitions, and the card.
+    fn fingerprint(&self) -> &str;
+
+    /// Compiles source, after the definitions that `runtime.cuh` asks for. Floating-point operations
+    /// are rounded one by one, with no contraction and no flushing to zero. The error is the log.
+    fn compile(&self, source: &str, entry: &str) -> Result<Vec<u8>, String>;
 
     /// Loads an entry point.
     ///
     /// # Safety
     ///
-    /// `image` came from [`compile`](Self::compile), for the same [`DeviceInfo::compiler`].
+    /// `image` came from [`compile`](Self::compile), for the same entry and fingerprint.
     unsafe fn load(&self, image: &[u8], entry: &str) -> Result<Self::Function>;
 
     /// Allocates at least one byte, aligned as a backend must. Pinned memory is mapped, at the same
@@ -70,18 +104,38 @@ pub unsafe trait Driver: Send + Sync + Sized + 'static {
     /// The range lies in a live device block.
     unsafe fn zero(&self, block: *mut u8, bytes: usize) -> Result<()>;
 
-    /// Queues a launch. `arguments` holds each parameter at its C alignment.
+    /// Queues a launch.
     ///
     /// # Safety
     ///
-    /// The program is sound on this grid with these arguments, and `function` outlives the launch.
-    unsafe fn launch(
+    /// The program is sound on this grid with these arguments, and its function outlives the launch.
+    unsafe fn launch(&self, call: Call<'_, Self>) -> Result<()>;
+
+    /// Makes a graph that launches these in order, if the device has graphs. Nothing runs.
+    ///
+    /// # Safety
+    ///
+    /// The functions outlive the graph, and the arguments fit their parameters.
+    unsafe fn record<'a>(
         &self,
-        function: &Self::Function,
-        blocks: u32,
-        threads: u32,
-        arguments: &[u8],
-    ) -> Result<()>;
+        calls: impl Iterator<Item = Call<'a, Self>>,
+    ) -> Result<Option<Self::Graph>>;
+
+    /// Queues a graph.
+    ///
+    /// # Safety
+    ///
+    /// That of [`launch`](Self::launch), for each of its launches. The graph outlives them.
+    unsafe fn replay(&self, graph: &Self::Graph) -> Result<()>;
+
+    /// Marks the end of the work that has been queued so far.
+    fn record_event(&self) -> Result<Self::Event>;
+
+    /// Makes the work that is queued from now on start after an event of any stream.
+    fn wait_event(&self, event: &Self::Event) -> Result<()>;
+
+    /// Makes the device current on this thread, and returns the vendor's handle of the stream.
+    fn raw_stream(&self) -> Result<*mut c_void>;
 
     /// Whether all queued work is over. A failed device is an error.
     fn is_idle(&self) -> Result<bool>;

@@ -15,7 +15,7 @@ use std::{
 
 use aureole_memory_core::{DeviceTask, Error, Result, Space};
 
-use crate::{Driver, memory::Block};
+use crate::{Driver, memory::Block, stream::Stream};
 
 /// After this long a wait yields its core between polls.
 const SPIN: Duration = Duration::from_micros(50);
@@ -26,8 +26,8 @@ const HEALTH_CHECK: Duration = Duration::from_millis(1);
 pub(crate) struct Mapped<D: Driver>(Block<D>);
 
 impl<D: Driver> Mapped<D> {
-    pub(crate) fn new(driver: &Arc<D>, words: usize) -> Result<Self> {
-        Block::new(driver, words * size_of::<u64>(), Space::Pinned).map(Self)
+    pub(crate) fn new(stream: &Arc<Stream<D>>, words: usize) -> Result<Self> {
+        Block::new(stream, words * size_of::<u64>(), Space::Pinned).map(Self)
     }
 
     pub(crate) fn words(&self) -> &[AtomicU64] {
@@ -44,8 +44,8 @@ pub(crate) struct Mailbox<D: Driver> {
 }
 
 impl<D: Driver> Mailbox<D> {
-    pub(crate) fn new(driver: &Arc<D>) -> Result<Self> {
-        Ok(Self { slots: Mapped::new(driver, DeviceTask::MAX_REPLY)?, tag: 0 })
+    pub(crate) fn new(stream: &Arc<Stream<D>>) -> Result<Self> {
+        Ok(Self { slots: Mapped::new(stream, DeviceTask::MAX_REPLY)?, tag: 0 })
     }
 
     /// A tag that no slot holds, for the next launch.
@@ -59,7 +59,7 @@ impl<D: Driver> Mailbox<D> {
     }
 
     /// Waits for every word of the reply.
-    pub(crate) fn receive(&self, driver: &D, reply: &mut [u32]) -> Result<()> {
+    pub(crate) fn receive(&self, stream: &Stream<D>, reply: &mut [u32]) -> Result<()> {
         let start = Instant::now();
         let (mut health_check, mut idle) = (HEALTH_CHECK, false);
         for (word, slot) in reply.iter_mut().zip(self.slots.words()) {
@@ -75,7 +75,9 @@ impl<D: Driver> Mailbox<D> {
                 match start.elapsed() {
                     waited if waited < SPIN => hint::spin_loop(),
                     waited if waited < health_check => thread::yield_now(),
-                    waited => (health_check, idle) = (waited + HEALTH_CHECK, driver.is_idle()?),
+                    waited => {
+                        (health_check, idle) = (waited + HEALTH_CHECK, stream.flushed()?.is_idle()?)
+                    }
                 }
             };
         }

@@ -4,13 +4,13 @@ use std::{ptr::NonNull, sync::Arc};
 
 use aureole_memory_core::{Error, Pool, Result, Space};
 
-use crate::Driver;
+use crate::{Driver, stream::Stream};
 
 /// Pinned pages are taken from the whole system, so few are kept idle.
 const PINNED_POOL_BYTES: usize = 1 << 30;
 
 pub(crate) struct Memory<D: Driver> {
-    driver: Arc<D>,
+    stream: Arc<Stream<D>>,
     /// A freed device block can be reused at once, since its next user is later in the queue.
     device: Pool,
     /// A freed pinned block cannot, since the host writes to it out of the queue's order.
@@ -19,9 +19,10 @@ pub(crate) struct Memory<D: Driver> {
 }
 
 impl<D: Driver> Memory<D> {
-    pub(crate) fn new(driver: Arc<D>) -> Self {
-        let (device, pinned) = (Pool::new(driver.info().memory / 4), Pool::new(PINNED_POOL_BYTES));
-        Self { driver, device, pinned, pinned_may_be_in_use: false }
+    pub(crate) fn new(stream: Arc<Stream<D>>) -> Self {
+        let (device, pinned) =
+            (Pool::new(stream.driver.info().memory / 4), Pool::new(PINNED_POOL_BYTES));
+        Self { stream, device, pinned, pinned_may_be_in_use: false }
     }
 
     fn pool(&mut self, space: Space) -> &mut Pool {
@@ -33,21 +34,23 @@ impl<D: Driver> Memory<D> {
 
     pub(crate) fn alloc(&mut self, bytes: usize, space: Space) -> Result<NonNull<u8>> {
         if space == Space::Pinned && self.pinned_may_be_in_use {
-            self.driver.synchronize()?;
+            self.stream.synchronize()?;
             self.pinned_may_be_in_use = false;
         }
         if let Some(block) = self.pool(space).take(bytes) {
             return Ok(block);
         }
-        match self.driver.alloc(Pool::class_of(bytes), space) {
+        match self.stream.driver.alloc(Pool::class_of(bytes), space) {
             Err(Error::OutOfDeviceMemory { .. } | Error::OutOfHostMemory { .. }) => {
                 self.release(space);
-                self.driver.alloc(Pool::class_of(bytes), space).map_err(|error| match error {
-                    Error::OutOfDeviceMemory { free, .. } => {
-                        Error::OutOfDeviceMemory { asked: bytes, free }
-                    }
-                    other => other,
-                })
+                self.stream.driver.alloc(Pool::class_of(bytes), space).map_err(
+                    |error| match error {
+                        Error::OutOfDeviceMemory { free, .. } => {
+                            Error::OutOfDeviceMemory { asked: bytes, free }
+                        }
+                        other => other,
+                    },
+                )
             }
             result => result,
         }
@@ -67,11 +70,11 @@ impl<D: Driver> Memory<D> {
     /// Gives a pool's blocks back to the driver.
     fn release(&mut self, space: Space) {
         // A device that fails to synchronise runs no more work.
-        _ = self.driver.synchronize();
-        let driver = self.driver.clone();
+        _ = self.stream.synchronize();
+        let stream = self.stream.clone();
         for (block, bytes) in self.pool(space).drain() {
             // SAFETY: the driver allocated it at this size, and the queue is empty.
-            unsafe { driver.free(block, bytes, space) }
+            unsafe { stream.driver.free(block, bytes, space) }
         }
     }
 }
@@ -85,7 +88,7 @@ impl<D: Driver> Drop for Memory<D> {
 
 /// A zeroed block that the runtime keeps for itself, outside the pools.
 pub(crate) struct Block<D: Driver> {
-    driver: Arc<D>,
+    stream: Arc<Stream<D>>,
     start: NonNull<u8>,
     pub(crate) bytes: usize,
     space: Space,
@@ -97,12 +100,16 @@ unsafe impl<D: Driver> Send for Block<D> {}
 unsafe impl<D: Driver> Sync for Block<D> {}
 
 impl<D: Driver> Block<D> {
-    pub(crate) fn new(driver: &Arc<D>, bytes: usize, space: Space) -> Result<Self> {
-        let block =
-            Self { driver: driver.clone(), start: driver.alloc(bytes, space)?, bytes, space };
+    pub(crate) fn new(stream: &Arc<Stream<D>>, bytes: usize, space: Space) -> Result<Self> {
+        let block = Self {
+            stream: stream.clone(),
+            start: stream.driver.alloc(bytes, space)?,
+            bytes,
+            space,
+        };
         match space {
             // SAFETY: this is the whole of a new device block.
-            Space::Device => unsafe { driver.zero(block.ptr(), bytes)? },
+            Space::Device => unsafe { stream.flushed()?.zero(block.ptr(), bytes)? },
             // SAFETY: this is the whole of a new block of host memory.
             Space::Pinned => unsafe { block.ptr().write_bytes(0, bytes) },
         }
@@ -116,8 +123,8 @@ impl<D: Driver> Block<D> {
 
 impl<D: Driver> Drop for Block<D> {
     fn drop(&mut self) {
-        _ = self.driver.synchronize();
+        _ = self.stream.synchronize();
         // SAFETY: `new` allocated it with these arguments, and the queue is empty.
-        unsafe { self.driver.free(self.start, self.bytes, self.space) }
+        unsafe { self.stream.driver.free(self.start, self.bytes, self.space) }
     }
 }

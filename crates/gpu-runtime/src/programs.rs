@@ -1,27 +1,20 @@
-//! Compiles each kernel once in a process, and loads it once on a queue.
+//! Loads each kernel once on a queue.
 
 use std::{
     any::TypeId,
-    collections::HashMap,
     env, fs,
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     path::Path,
-    sync::{Arc, LazyLock, OnceLock},
+    sync::Arc,
 };
 
 use aureole_memory_core::{Error, Program, Result, Site};
-use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::Driver;
-
-type Image = Arc<OnceLock<Result<Vec<u8>>>>;
-
-/// By compiler and source. Ranks that share a process wait for one compilation.
-static IMAGES: LazyLock<Mutex<HashMap<(String, String), Image>>> = LazyLock::new(Mutex::default);
+use crate::{Driver, cache};
 
 pub(crate) struct Loaded<D: Driver> {
-    pub(crate) function: D::Function,
+    pub(crate) function: Arc<D::Function>,
     pub(crate) sites: Vec<Site>,
 }
 
@@ -50,17 +43,26 @@ impl<D: Driver> Programs<D> {
         program.source.insert_str(0, concat!(include_str!("runtime.cuh"), "\n"));
         dump(&program)?;
 
-        let identity = (driver.info().compiler.clone(), program.source.clone());
-        let image = IMAGES.lock().entry(identity).or_default().clone();
-        let image =
-            image.get_or_init(|| driver.compile(&program)).as_ref().map_err(Error::clone)?;
-        // SAFETY: a driver with this compiler made the image.
-        let function = unsafe { driver.load(image, &program.entry)? };
+        let function = load(driver, &program.source, &program.entry, program.origin)?;
 
         self.positions.insert(key, self.loaded.len());
         self.loaded.push(Loaded { function, sites: program.sites });
         Ok(self.loaded.len() - 1)
     }
+}
+
+/// Loads an entry point, which is compiled unless a cache has it.
+pub(crate) fn load<D: Driver>(
+    driver: &D,
+    source: &str,
+    entry: &str,
+    origin: Site,
+) -> Result<Arc<D::Function>> {
+    let image =
+        cache::image(&[driver.fingerprint(), entry, source], || driver.compile(source, entry));
+    let image = image.map_err(|log| Error::Compile { origin, log })?;
+    // SAFETY: a driver with this fingerprint made the image, for this entry.
+    unsafe { driver.load(&image, entry).map(Arc::new) }
 }
 
 /// Saves the source in the folder that `AUREOLE_DUMP` names, if it is set.

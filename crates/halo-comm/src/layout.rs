@@ -89,9 +89,10 @@ impl Layout {
     /// The plan for a queue, which its fields share.
     pub(crate) fn plan<B: Backend>(&self, backend: &B) -> Result<Rc<Plan<B>>> {
         let mut plans = self.0.plans.borrow_mut();
+        let is_for = |queue: &B| backend.shares_memory_with(queue) && backend.is_same_queue(queue);
         let mut of_this_type =
             plans.iter().filter_map(|plan| plan.clone().downcast::<Plan<B>>().ok());
-        if let Some(plan) = of_this_type.find(|plan| backend.shares_memory_with(plan.backend())) {
+        if let Some(plan) = of_this_type.find(|plan| is_for(plan.backend())) {
             return Ok(plan);
         }
         let plan = Rc::new(Plan::new(backend, self.0.graph.clone())?);

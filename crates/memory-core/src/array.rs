@@ -50,7 +50,7 @@ impl<T: Element, B: Backend> Array<T, B> {
 
     /// The backend that the array was made on.
     pub fn backend(&self) -> &B {
-        &self.0.backend
+        &self.0.order.home
     }
 
     /// The elements, on the host. Waits for the device if a kernel wrote them last.

@@ -2,7 +2,7 @@
 
 use std::ptr::NonNull;
 
-use crate::{Launch, Result, Task};
+use crate::{Event, Launch, Result, Task};
 
 /// The alignment of every block from [`Backend::alloc`]: a cache line, or the widest vector.
 pub const ALIGNMENT: usize = 64;
@@ -144,10 +144,40 @@ pub unsafe trait Backend: Clone + Send + Sync + 'static {
         Ok(())
     }
 
+    /// Another queue on this device, whose work may overlap this one's. Either can use the other's
+    /// arrays, which see to the ordering. The default has no overlap: it is this queue.
+    fn new_queue(&self) -> Result<Self> {
+        Ok(self.clone())
+    }
+
     /// Whether this queue's kernels may use `other`'s arrays. The default suits synchronous
     /// backends in host memory, and any other must replace it.
     fn shares_memory_with(&self, _other: &Self) -> bool {
         true
+    }
+
+    /// Whether work on this queue and on `other`, which shares its memory, is in order as it is.
+    fn is_same_queue(&self, _other: &Self) -> bool {
+        true
+    }
+
+    /// Marks the end of the work that has been queued so far.
+    fn record_event(&self) -> Result<Event> {
+        self.synchronize().map(|()| Event::default())
+    }
+
+    /// Makes the work that is queued from now on start after `event`.
+    fn wait_event(&self, event: &Event) -> Result<()> {
+        event.wait()
+    }
+
+    /// Lets launches be held back until [`end_recording`](Self::end_recording), or until any other
+    /// call needs them. Calls nest. Programs use [`Record::record`](crate::Record::record).
+    fn begin_recording(&self) {}
+
+    /// Queues the launches that were held back.
+    fn end_recording(&self) -> Result<()> {
+        Ok(())
     }
 
     /// How this device runs neighbouring indices.

@@ -49,8 +49,10 @@ pub enum Error {
     #[error("the {output} output has length {len}, and needs {needed}")]
     OutputTooShort { output: &'static str, len: usize, needed: usize },
 
-    /// An array was used on a queue other than its own.
-    #[error("the array belongs to another device or queue; use the backend that created it")]
+    /// An array was used on a queue that does not share its memory.
+    #[error(
+        "the array belongs to another backend value; use the one that created it, or its `new_queue`"
+    )]
     WrongBackend,
 
     /// A backend cannot start on this machine.

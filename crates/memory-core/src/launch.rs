@@ -97,6 +97,12 @@ impl Arguments {
         self.0.extend_from_slice(bytes_of(&[value]));
     }
 
+    /// Appends bytes that are packed already.
+    #[inline]
+    pub fn append(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
     /// The arguments so far.
     #[inline]
     pub fn bytes(&self) -> &[u8] {

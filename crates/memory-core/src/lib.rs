@@ -13,7 +13,9 @@ mod element;
 mod error;
 mod launch;
 mod mirror;
+mod order;
 mod pool;
+mod queue;
 mod shaped;
 mod view;
 
@@ -23,5 +25,6 @@ pub use element::{Element, Member, Type, Value, bytes_of, bytes_of_mut};
 pub use error::{Error, Fault, FaultKind, Result, Site};
 pub use launch::{Arguments, DeviceTask, Launch, Program, Task};
 pub use pool::Pool;
+pub use queue::{Event, Marker, Record};
 pub use shaped::{AtomicView, Flat, Row, Shaped, Single, Width};
 pub use view::{View, ViewMut};

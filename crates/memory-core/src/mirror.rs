@@ -4,14 +4,17 @@
 //! prepared under an exclusive borrow. So while the host side is stale nobody holds a slice of it,
 //! and it can be replaced or overwritten through `&self`.
 
-use std::sync::atomic::{
-    AtomicBool,
-    Ordering::{Acquire, Relaxed, Release},
+use std::{
+    mem::ManuallyDrop,
+    sync::atomic::{
+        AtomicBool,
+        Ordering::{Acquire, Relaxed, Release},
+    },
 };
 
 use parking_lot::Mutex;
 
-use crate::{Backend, Direction, Element, Result, Space, buffer::Buffer};
+use crate::{Backend, Direction, Element, Result, Space, buffer::Buffer, order::Order};
 
 /// What a borrower will do with the elements.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,10 +24,20 @@ pub(crate) enum Access {
 }
 
 pub(crate) struct Mirror<T, B: Backend> {
-    pub(crate) backend: B,
+    pub(crate) order: Order<B>,
     pub(crate) len: usize,
-    storage: Storage<T, B>,
+    storage: ManuallyDrop<Storage<T, B>>,
     queued: Queued,
+}
+
+impl<T, B: Backend> Drop for Mirror<T, B> {
+    fn drop(&mut self) {
+        // Memory that another queue may still be using is leaked, which takes a failed device.
+        if self.order.come_home() {
+            // SAFETY: it is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.storage) }
+        }
+    }
 }
 
 enum Storage<T, B: Backend> {
@@ -103,7 +116,12 @@ impl Queued {
 impl<T: Element, B: Backend> Mirror<T, B> {
     fn new(backend: &B, len: usize, storage: Storage<T, B>) -> Self {
         let _ = const { T::TYPE };
-        Self { backend: backend.clone(), len, storage, queued: Queued::default() }
+        Self {
+            order: Order::new(backend),
+            len,
+            storage: ManuallyDrop::new(storage),
+            queued: Queued::default(),
+        }
     }
 
     fn shared(backend: &B, len: usize, memory: HostMemory<T, B>) -> Self {
@@ -145,16 +163,17 @@ impl<T: Element, B: Backend> Mirror<T, B> {
         Ok(Self::shared(backend, len, HostMemory::Buffer(buffer)))
     }
 
-    /// The address at which work queued from now on finds the latest values.
+    /// The address at which work queued on `queue` from now on finds the latest values.
     ///
     /// # Safety
     ///
     /// For [`Access::Write`], the caller has the array borrowed exclusively.
     #[inline]
-    pub(crate) unsafe fn on_device(&self, access: Access) -> Result<*mut T> {
-        match &self.storage {
+    pub(crate) unsafe fn on_device(&self, queue: &B, access: Access) -> Result<*mut T> {
+        match &*self.storage {
             Storage::Shared(memory) => {
                 if !B::UNIFIED && self.len > 0 {
+                    self.order.enter(queue, access)?;
                     self.queued.add(access);
                 }
                 Ok(memory.ptr())
@@ -164,6 +183,7 @@ impl<T: Element, B: Backend> Mirror<T, B> {
                 if sides.current == Current::Host {
                     self.upload(&mut sides)?;
                 }
+                self.order.enter(queue, access)?;
                 if access == Access::Write {
                     sides.current = Current::Device;
                 }
@@ -179,9 +199,10 @@ impl<T: Element, B: Backend> Mirror<T, B> {
     /// For [`Access::Write`], the caller has the array borrowed exclusively.
     #[inline]
     pub(crate) unsafe fn on_host(&self, access: Access) -> Result<*mut T> {
-        match &self.storage {
+        match &*self.storage {
             Storage::Shared(memory) => {
-                self.queued.wait(&self.backend, access)?;
+                self.order.enter(&self.order.home, access)?;
+                self.queued.wait(&self.order.home, access)?;
                 Ok(memory.ptr())
             }
             Storage::Mirrored(sides) => {
@@ -190,7 +211,7 @@ impl<T: Element, B: Backend> Mirror<T, B> {
                     self.download(&mut sides)?;
                 }
                 if access == Access::Write {
-                    self.queued.wait(&self.backend, access)?;
+                    self.queued.wait(&self.order.home, access)?;
                     if sides.device.is_some() {
                         self.pin(&mut sides)?;
                     }
@@ -204,14 +225,15 @@ impl<T: Element, B: Backend> Mirror<T, B> {
     #[cold]
     fn upload(&self, sides: &mut Sides<T, B>) -> Result<()> {
         if sides.device.is_none() {
-            sides.device = Some(Buffer::new(&self.backend, self.len, Space::Device)?);
+            sides.device = Some(Buffer::new(&self.order.home, self.len, Space::Device)?);
         }
+        self.order.enter(&self.order.home, Access::Write)?;
         // SAFETY: both sides are allocated. A pinned source is guarded by `queued` and freed in
         // queue order, and for a vector we wait below.
         unsafe { self.copy(sides.device_ptr(), sides.host_ptr(), Direction::Up)? };
         self.queued.add(Access::Read);
         if !sides.is_pinned() {
-            self.backend.synchronize()?;
+            self.order.home.synchronize()?;
         }
         sides.current = Current::Both;
         Ok(())
@@ -220,9 +242,10 @@ impl<T: Element, B: Backend> Mirror<T, B> {
     #[cold]
     fn download(&self, sides: &mut Sides<T, B>) -> Result<()> {
         self.pin(sides)?;
+        self.order.enter(&self.order.home, Access::Read)?;
         // SAFETY: both sides are allocated, nobody holds the stale host side, and we wait below.
         unsafe { self.copy(sides.host_ptr(), sides.device_ptr(), Direction::Down)? };
-        self.backend.synchronize()?;
+        self.order.home.synchronize()?;
         sides.current = Current::Both;
         Ok(())
     }
@@ -230,7 +253,7 @@ impl<T: Element, B: Backend> Mirror<T, B> {
     /// Makes the host side pinned memory. Nobody may hold a slice of it.
     fn pin(&self, sides: &mut Sides<T, B>) -> Result<()> {
         if !sides.is_pinned() {
-            let pinned = Buffer::<T, B>::new(&self.backend, self.len, Space::Pinned)?;
+            let pinned = Buffer::<T, B>::new(&self.order.home, self.len, Space::Pinned)?;
             if sides.current != Current::Device {
                 // SAFETY: two distinct host blocks of `len` elements, of which the source is current.
                 unsafe { pinned.ptr().copy_from_nonoverlapping(sides.host_ptr(), self.len) };
@@ -245,7 +268,9 @@ impl<T: Element, B: Backend> Mirror<T, B> {
     /// That of [`Backend::copy`], for the whole array.
     unsafe fn copy(&self, to: *mut T, from: *const T, direction: Direction) -> Result<()> {
         // SAFETY: the caller's.
-        unsafe { self.backend.copy(to.cast(), from.cast(), self.len * size_of::<T>(), direction) }
+        unsafe {
+            self.order.home.copy(to.cast(), from.cast(), self.len * size_of::<T>(), direction)
+        }
     }
 }
 

@@ -86,11 +86,11 @@ impl<'a, T: Element, B: Backend> View<'a, T, B> {
     /// That of [`Mirror::on_device`].
     #[inline]
     unsafe fn on_device(&self, backend: &B, access: Access) -> Result<*mut T> {
-        if !backend.shares_memory_with(&self.mirror.backend) {
+        if !backend.shares_memory_with(&self.mirror.order.home) {
             return Err(Error::WrongBackend);
         }
         // SAFETY: the caller's. The offset wraps because the address may not be the host's.
-        Ok(unsafe { self.mirror.on_device(access)? }.wrapping_add(self.start))
+        Ok(unsafe { self.mirror.on_device(backend, access)? }.wrapping_add(self.start))
     }
 }
 

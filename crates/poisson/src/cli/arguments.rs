@@ -57,6 +57,8 @@ pub enum Backend {
     Host,
     /// NVIDIA GPUs, in a build with `--features cuda`
     Cuda,
+    /// AMD GPUs, in a build with `--features hip`
+    Hip,
 }
 
 impl Arguments {

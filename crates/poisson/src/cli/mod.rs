@@ -22,14 +22,25 @@ pub fn run_rank(comm: &Comm, arguments: &Arguments, cores: usize) -> Result<(), 
         }
         #[cfg(feature = "cuda")]
         Backend::Cuda => {
-            // Neighbouring ranks share a GPU.
-            let (node, devices) = (comm.node(), aureole::cuda::device_count()?);
-            let gpu = aureole::Cuda::open(node.rank * devices / node.size)?;
+            let gpu = aureole::Cuda::open(device_of(comm, aureole::cuda::device_count()?))?;
+            run_on(&gpu, &gpu.info().name, comm, arguments)
+        }
+        #[cfg(feature = "hip")]
+        Backend::Hip => {
+            let gpu = aureole::Hip::open(device_of(comm, aureole::hip::device_count()?))?;
             run_on(&gpu, &gpu.info().name, comm, arguments)
         }
         #[cfg(not(feature = "cuda"))]
         Backend::Cuda => Err("this build has no CUDA backend; build with `--features cuda`".into()),
+        #[cfg(not(feature = "hip"))]
+        Backend::Hip => Err("this build has no HIP backend; build with `--features hip`".into()),
     }
+}
+
+/// Neighbouring ranks share a GPU.
+#[cfg(any(feature = "cuda", feature = "hip"))]
+fn device_of(comm: &Comm, devices: usize) -> usize {
+    comm.node().rank * devices / comm.node().size
 }
 
 fn run_on(

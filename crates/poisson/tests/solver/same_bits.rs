@@ -16,11 +16,16 @@ type Run = (usize, &'static str);
 pub fn add(suite: &mut Suite) {
     let (gpu, cuda) = (needs::cuda(), needs::feature("cuda", cfg!(feature = "cuda")));
     let (launcher, mpi) = (needs::mpirun(), needs::feature("mpi", cfg!(feature = "mpi")));
+    let amd = cfg_select! {
+        feature = "hip" => Need::backend("hip", aureole::Hip::new),
+        _ => needs::feature("hip", false),
+    };
     let meshes = needs::meshes();
-    let groups: [(&str, &[&Need], &[Run]); 4] = [
+    let groups: [(&str, &[&Need], &[Run]); 5] = [
         ("threads", &[], &[(0, "--threads 2"), (0, "--ranks 3"), (0, "--ranks 4 --threads 2")]),
         ("mpi", &[&launcher, &mpi], &[(1, ""), (2, ""), (3, ""), (4, "")]),
         ("cuda", &[&gpu, &cuda], &[(0, "--backend cuda"), (0, "--backend cuda --ranks 2")]),
+        ("hip", &[&amd], &[(0, "--backend hip"), (0, "--backend hip --ranks 2")]),
         ("cuda_mpi", &[&gpu, &cuda, &launcher, &mpi], &[(2, "--backend cuda")]),
     ];
     for (group, needs, runs) in groups {

@@ -1,0 +1,106 @@
+//! Users' kernels and launches, against hand-written CUDA.
+
+use std::{
+    alloc::{GlobalAlloc, Layout, System},
+    cell::Cell,
+};
+
+use aureole::prelude::*;
+
+use crate::cases::Bench;
+
+thread_local! {
+    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+}
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+// SAFETY: every call goes to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the caller's.
+        unsafe { System.dealloc(block, layout) }
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, bytes: usize) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's.
+        unsafe { System.realloc(block, layout, bytes) }
+    }
+}
+
+/// `n` launches of a kernel of one thread, directly or recorded, and then a wait.
+pub fn launch<B: Backend>(bench: &mut Bench<'_, B>, case: &'static str) {
+    let (dev, n) = (bench.dev, bench.n);
+    let mut y = Array::<f64, _>::zeros(dev, 1).unwrap();
+    let mut ours = || {
+        let mut all =
+            || (0..n).try_for_each(|_| dev.for_each(1, kernel!([&mut y], |i| y[i] += 0.5)));
+        if case.starts_with("replay") { dev.record(all) } else { all() }.unwrap();
+        dev.synchronize().unwrap();
+    };
+    (0..3).for_each(|_| ours());
+    let before = ALLOCATIONS.get();
+    ours();
+    assert_eq!(ALLOCATIONS.get(), before, "a cached launch allocates");
+    for (peer, theirs) in bench.open("launch", &[], &["driver"], &vec![0.0; n]) {
+        bench.compare(case, peer, &mut ours, || theirs.run());
+    }
+}
+
+/// A product in sliced ELLPACK, with the pattern of a mesh: 12 to 18 entries in each of `n` rows, in
+/// three bands. The kernel is the plain loop that a user would write.
+pub fn sparse_product<B: Backend>(bench: &mut Bench<'_, B>, case: &'static str) {
+    const HEIGHT: usize = 32;
+    let (dev, n) = (bench.dev, bench.n);
+    let (mut random, band) = (fastrand::Rng::with_seed(1), n.isqrt());
+    let (mut starts, mut columns) = (vec![0_u32], Vec::new());
+    for first in (0..n).step_by(HEIGHT) {
+        for k in 0..random.usize(12..=18) {
+            let near = |row| (row + n + k % 3 * band - band + k / 3 + random.usize(..4)) % n;
+            columns.extend((first..first + HEIGHT).map(near).map(|column| column as u32));
+        }
+        starts.push(columns.len() as u32);
+    }
+    let [values, x] =
+        [columns.len(), n].map(|len| (0..len).map(|_| random.f64()).collect::<Vec<_>>());
+    let addresses = [
+        n,
+        columns.len(),
+        starts.as_ptr().addr(),
+        columns.as_ptr().addr(),
+        values.as_ptr().addr(),
+        x.as_ptr().addr(),
+    ];
+    let peers = bench.open(case, &[], &["cuda"], &addresses);
+
+    let [starts, columns] = [starts, columns].map(|host| Array::from_vec(dev, host).unwrap());
+    let [values, x, mut y] =
+        [values, x, vec![0.0; n]].map(|host| Array::from_vec(dev, host).unwrap());
+    let ours = |y: &mut Array<f64, B>| {
+        let product = kernel!([&starts, &columns, &values, &x, &mut y], |row| {
+            let (start, end) = (starts[row / HEIGHT] as usize, starts[row / HEIGHT + 1] as usize);
+            let mut sum = 0.0;
+            for entry in (start + row % HEIGHT..end).step_by(HEIGHT) {
+                sum = values[entry].mul_add(x[columns[entry] as usize], sum);
+            }
+            y[row] = sum;
+        });
+        dev.for_each(n, product).and_then(|()| dev.synchronize()).unwrap();
+    };
+    for (peer, theirs) in peers {
+        ours(&mut y);
+        theirs.run();
+        assert!(theirs.wrote(y.host().unwrap()));
+        bench.compare(case, peer, || ours(&mut y), || theirs.run());
+    }
+}

@@ -15,6 +15,7 @@ use crate::{
 };
 
 /// An index that faults where a plain one would panic.
+#[derive(Clone, Copy)]
 pub struct At<I>(pub I, pub Site);
 
 impl At<usize> {
@@ -25,6 +26,7 @@ impl At<usize> {
 }
 
 /// The same for a range, whose end may be open.
+#[derive(Clone, Copy)]
 pub struct Span(pub usize, pub Option<usize>, pub Site);
 
 impl Span {

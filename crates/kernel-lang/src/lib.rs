@@ -24,6 +24,7 @@ mod indexing;
 mod methods;
 mod number;
 mod ops;
+mod places;
 pub mod skeleton;
 mod source;
 
@@ -123,6 +124,7 @@ pub mod __private {
         function::{Function, Overload, owner},
         indexing::{At, SliceMethods, Span},
         methods::{Builtin, Named, associated, method, names, write_builtin},
+        places::{ElementsMayNotImplementDeref, ElementsMayNotTakeEveryIndexType},
         source::{Name, Probe, Source, any_value},
     };
 

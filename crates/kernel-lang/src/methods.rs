@@ -238,9 +238,9 @@ builtins! {
         sinh(a) -> T = a.sinh();
         cosh(a) -> T = a.cosh();
         tanh(a) -> T = a.tanh();
-        asinh(a) -> T = a.asinh();
-        acosh(a) -> T = a.acosh();
-        atanh(a) -> T = a.atanh();
+        asinh(a) -> T = a.area_sine();
+        acosh(a) -> T = a.area_cosine();
+        atanh(a) -> T = a.area_tangent();
     }
 }
 

@@ -29,6 +29,21 @@ pub trait Whole: OverflowingAdd + OverflowingSub + OverflowingMul + SaturatingMu
     fn root(self) -> Self;
 }
 
+/// The inverse hyperbolic functions of the C library, as on a GPU. Rust's own are formulas that
+/// overflow, and that lose digits near 1 and -1.
+pub trait Areas {
+    fn area_sine(self) -> Self;
+    fn area_cosine(self) -> Self;
+    fn area_tangent(self) -> Self;
+}
+
+// SAFETY: these are C99's, which `std` links, and each takes any number.
+unsafe extern "C" {
+    safe fn asinh(a: f64) -> f64;
+    safe fn acosh(a: f64) -> f64;
+    safe fn atanh(a: f64) -> f64;
+}
+
 /// Any integer or float type of the kernel language.
 pub trait Number:
     Element + Arithmetic + NumAssign + Euclid + ConstZero + PartialOrd + Debug + AsPrimitive<Self::Wide>
@@ -45,7 +60,7 @@ pub trait Number:
 pub trait Integer: Number + Whole + PrimInt + AsPrimitive<usize> {}
 
 /// `f32` or `f64`.
-pub trait Real: Number + Float + AsPrimitive<f64> {
+pub trait Real: Number + Areas + Float + AsPrimitive<f64> {
     /// The unsigned integer of the same size.
     type Bits: Integer;
     /// The bit pattern of this value.
@@ -140,6 +155,15 @@ macro_rules! reals {
             type Wide = Self;
             const LOWEST: Self = Self::NEG_INFINITY;
             const HIGHEST: Self = Self::INFINITY;
+        }
+
+        impl Areas for $real {
+            #[inline(always)]
+            fn area_sine(self) -> Self { asinh(self.into()) as Self }
+            #[inline(always)]
+            fn area_cosine(self) -> Self { acosh(self.into()) as Self }
+            #[inline(always)]
+            fn area_tangent(self) -> Self { atanh(self.into()) as Self }
         }
 
         impl Real for $real {

@@ -91,10 +91,10 @@ pub fn fail(site: Site) -> ! {
     raise(site, FaultKind::Assertion)
 }
 
-/// `y[i]` for a `&mut` capture, which is already the element or row at the loop's index.
+/// The end of the range `..=last`. No slice is long enough to tell that it saturates.
 #[inline(always)]
-pub fn own<T: ?Sized, I>(element: &mut T, _index: I) -> &mut T {
-    element
+pub fn after(last: usize) -> usize {
+    last.saturating_add(1)
 }
 
 /// Keeps rustc from extending the life of a borrowed temporary, which C++ would not do.

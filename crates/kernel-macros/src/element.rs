@@ -42,6 +42,10 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let check_now = generics.params.is_empty().then(
         || quote_spanned!(span=> const _: #runtime::Type = <#name as #runtime::Value>::TYPE;),
     );
+    let plain = quote_spanned! {span=>
+        impl #parameters #runtime::ElementsMayNotImplementDeref for #name #arguments #bounds {}
+        impl #parameters #runtime::ElementsMayNotTakeEveryIndexType for #name #arguments #bounds {}
+    };
     Ok(quote! {
         #[automatically_derived]
         unsafe impl #parameters #runtime::Value for #name #arguments #bounds {
@@ -64,5 +68,6 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
         #[automatically_derived]
         unsafe impl #parameters #runtime::Element for #name #arguments #bounds {}
         #check_now
+        #plain
     })
 }

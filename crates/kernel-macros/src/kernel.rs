@@ -6,12 +6,11 @@ use syn::{
     Error, Expr, ExprClosure, Result, Token, bracketed,
     parse::{Parse, ParseStream},
     punctuated::Punctuated,
-    spanned::Spanned,
 };
 
 use crate::{
     generated,
-    lower::{Lower, Role, peel},
+    lower::{Lower, Role, peel, refuse_attributes, unsupported},
     template::Template,
 };
 
@@ -46,7 +45,7 @@ impl Parse for Kernel {
 impl Parse for Capture {
     fn parse(input: ParseStream) -> Result<Self> {
         let role = match input.parse::<Option<Token![&]>>()? {
-            None => Role::Local,
+            None => Role::Copied,
             Some(_) if input.parse::<Option<Token![mut]>>()?.is_some() => Role::Written,
             Some(_) => Role::Read,
         };
@@ -64,8 +63,23 @@ impl Kernel {
     pub(crate) fn expand(&self) -> Result<TokenStream> {
         let closure = &self.closure;
         let [parameter] = closure.inputs.iter().collect::<Vec<_>>()[..] else {
-            return Err(Error::new(closure.span(), "a kernel takes one argument: `|i| ..`"));
+            let (open, inputs, close) =
+                (&closure.inputs_begin, &closure.inputs, &closure.inputs_end);
+            let bars = quote!(#open #inputs #close);
+            return Err(Error::new_spanned(
+                bars,
+                "a kernel takes one argument: `|i| ..`, or `|[i, j]| ..`",
+            ));
         };
+
+        if let Some(keyword) = &closure.asyncness {
+            return unsupported(
+                keyword,
+                "`async`",
+                "drop the word: a launch on a GPU is queued anyway",
+            );
+        }
+        refuse_attributes(closure)?;
 
         // `aureole_kernel_lang` declares the names `argument` and `capture0`, `capture1`...
         let mut lower = Lower::new();

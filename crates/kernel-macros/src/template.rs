@@ -50,9 +50,9 @@ impl Template {
     }
 
     /// A variable that holes can share.
-    pub(crate) fn variable(&mut self, value: TokenStream) -> Ident {
+    pub(crate) fn variable(&mut self, of: TokenStream, value: TokenStream) -> Ident {
         let name = Ident::new(&self.name("shared"), Span::mixed_site());
-        self.prepare(quote!(let #name = #value;));
+        self.prepare(quote!(let #name: #of = #value;));
         name
     }
 

@@ -6,18 +6,18 @@ namespace au {
 template <class T> AU_FN Word<T> bits_of(T a) { return Word<T>(Unsigned<T>(a)); }
 
 template <class T> AU_FN u32 count_ones(T a) {
-  if constexpr (WIDTH < T >> 64) return count_ones(u64(a)) + count_ones(u64(a >> 64));
+  if constexpr (sizeof(T) == 16) return count_ones(u64(a)) + count_ones(u64(a >> 64));
   else return __popcll(bits_of(a));
 }
 template <class T> AU_FN u32 leading_zeros(T a) {
-  if constexpr (WIDTH < T >> 64) {
+  if constexpr (sizeof(T) == 16) {
     return u64(a >> 64) != 0 ? leading_zeros(u64(a >> 64)) : 64 + leading_zeros(u64(a));
   } else {
     return __clzll(i64(bits_of(a))) - (64 - WIDTH<T>);
   }
 }
 template <class T> AU_FN T reverse_bits(T a) {
-  if constexpr (WIDTH < T >> 64) return T(u128(__brevll(u64(a))) << 64 | __brevll(u64(a >> 64)));
+  if constexpr (sizeof(T) == 16) return T(u128(__brevll(u64(a))) << 64 | __brevll(u64(a >> 64)));
   else return T(__brevll(bits_of(a)) >> (64 - WIDTH<T>));
 }
 template <class T> AU_FN T swap_bytes(T a) {

@@ -7,10 +7,8 @@ namespace au {
 template <class A, class B> constexpr bool same = false;
 template <class A> constexpr bool same<A, A> = true;
 
-// What a jump evaluates to. Code that converts it is never reached.
-struct Never {
-  template <class T> AU_FN operator T() const { return T{}; }
-};
+// C++ may assume that a loop with no effects ends, and Rust may not. This is an effect, at no cost.
+AU_FN void progress() { asm volatile(""); }
 
 template <class T, usize N> struct Array {
   static constexpr usize LEN = N;

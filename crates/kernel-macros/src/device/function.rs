@@ -8,7 +8,7 @@ use syn::{
 };
 
 use crate::{
-    lower::{Lower, Role, this},
+    lower::{Lower, Role, refuse_attributes, this},
     names,
     template::Template,
 };
@@ -21,7 +21,7 @@ pub(super) struct Function<'a> {
     pub(super) types: Vec<Type>,
     patterns: Vec<Pat>,
     pub(super) output: Type,
-    lower: Lower,
+    pub(super) lower: Lower,
     body: TokenStream,
 }
 
@@ -39,6 +39,9 @@ impl<'a> Function<'a> {
             );
             return Err(Error::new(qualifier.span(), message));
         }
+
+        let (inputs, statements) = (&sig.inputs, &block.stmts);
+        refuse_attributes(quote!(#inputs #(#statements)*))?;
 
         // `Source::function` declares the names `parameter0`, `parameter1`...
         let (mut lower, mut types, mut patterns) = (Lower::new(), Vec::new(), Vec::new());
@@ -118,7 +121,11 @@ impl<'a> Function<'a> {
     pub(super) fn companions(&self, path: TokenStream, owner: Option<TokenStream>) -> TokenStream {
         let Self { sig, types, output, .. } = self;
         let (runtime, generics) = (self.lower.runtime.path(Span::mixed_site()), &sig.generics);
-        let signature = forever(quote!(fn(#(#types),*) -> #output));
+        let signature = forever(match owner {
+            // A method's result may leave out the lifetime of `self`, and only a parameter can here.
+            Some(_) => quote!((fn(#(#types),*), fn(#output))),
+            None => quote!(fn(#(#types),*) -> #output),
+        });
         let (name, vis, lints) = (&sig.ident, self.vis, self.lints());
         let (probe, twin, writer, receiver) = match owner {
             Some(owner) => (

@@ -4,6 +4,7 @@
 //! a probe of the signature, through which the writer gets the same generic arguments.
 
 mod function;
+mod recursion;
 
 use function::Function;
 use proc_macro2::{Span, TokenStream};
@@ -29,6 +30,7 @@ fn free_function(ItemFn { attrs, vis, sig, block, .. }: &ItemFn) -> Result<Token
     }
     let (name, function) = (&sig.ident, Function::lower(attrs, vis, sig, block)?);
     let (native, companions) = (function.native(), function.companions(quote!(#name), None));
+    let acyclic = recursion::check_function(&function)?;
     let conditions: Vec<_> = attrs.iter().filter(|attr| attr.path().is_ident("cfg")).collect();
     Ok(quote! {
         #native
@@ -39,16 +41,21 @@ fn free_function(ItemFn { attrs, vis, sig, block, .. }: &ItemFn) -> Result<Token
         #vis struct #name {}
 
         #(#conditions)*
-        impl #name { #companions }
+        impl #name { #companions #acyclic }
+
+        #(#conditions)*
+        const _: () = #name::MAY_NOT_BE_RECURSIVE;
     })
 }
 
 fn impl_block(block: &ItemImpl) -> Result<TokenStream> {
     let (mut output, mut overloads) = (block.clone(), TokenStream::new());
+    let mut calls = Vec::new();
     for item in &mut output.items {
         let ImplItem::Fn(method) = item else { continue };
         let (name, arguments) = (&method.sig.ident, method.sig.inputs.len());
         let function = Function::lower(&method.attrs, &method.vis, &method.sig, &method.block)?;
+        calls.push((name.clone(), function.lower.methods.clone()));
         let (mut tokens, owner) = (function.native(), &block.self_ty);
         if let Some((path, ..)) = &block.trait_ {
             if !builtins::is_overloadable(&name.to_string()) {
@@ -64,6 +71,10 @@ fn impl_block(block: &ItemImpl) -> Result<TokenStream> {
         }
         *item = ImplItem::Verbatim(tokens);
     }
+    // In a trait's `impl`, a method of the same name may be that of another `impl`.
+    if block.trait_.is_none() {
+        recursion::check_methods(&calls)?;
+    }
     Ok(quote!(#output #overloads))
 }
 
@@ -78,6 +89,10 @@ fn overload(block: &ItemImpl, function: &Function, path: TokenStream) -> Result<
             "numbers have `{name}` too, so it cannot be generic or take `&mut self`; rename it"
         );
         return Err(Error::new(name.span(), message));
+    }
+
+    if assigns && borrows != Some(true) {
+        return Err(Error::new(name.span(), format!("`{name}` must take `&mut self`")));
     }
 
     // In the two traits' headers `Self` is another type, so it is spelled out.

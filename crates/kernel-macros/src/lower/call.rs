@@ -78,6 +78,9 @@ impl Lower {
         if let Some(hint) = builtins::instead_of(&name) {
             return unsupported(&call.method, &format!("the method `{name}`"), hint);
         }
+        if matches!(peel(&call.receiver), Expr::Path(path) if path.path.is_ident("self")) {
+            self.methods.push(call.method.clone());
+        }
         if name == "as_" && call.args.is_empty() && turbofish.is_none() {
             let (Lowered { rust, device }, runtime) =
                 (self.value(&call.receiver)?, self.runtime.path(span));
@@ -117,6 +120,7 @@ impl Lower {
             (generated(name.span()), self.template.probe(name.span()), Template::source());
         let (runtime, writer) = (self.runtime.path(span), names::writer(name));
         let function = self.template.variable(
+            quote!(#runtime::Function),
             quote_spanned!(span=> #runtime::owner(#probe).#writer #turbofish(#source, #probe)),
         );
         (probe, function)
@@ -150,6 +154,12 @@ impl Lower {
             .is_some_and(|owner| names::is_type(&owner.ident))
             .then_some(&parent);
 
+        match owner {
+            Some(owner) if owner.is_ident("Self") => self.methods.push(name.clone()),
+            Some(_) => {}
+            None => self.functions.push(plain.clone()),
+        }
+
         let (arguments, at, span) = (self.values(&call.args)?, name.span(), generated(name.span()));
         if owner.is_some() && builtins::is_builtin(&name.to_string(), arguments.len()) {
             return Ok(self.builtin(
@@ -164,7 +174,8 @@ impl Lower {
             None => {
                 let (probe, source) = (self.template.probe(at), Template::source());
                 let writer = quote_spanned!(span=> #plain::__source #turbofish(#source, #probe));
-                (probe, self.template.variable(writer))
+                let runtime = self.runtime.path(span);
+                (probe, self.template.variable(quote!(#runtime::Function), writer))
             }
         };
         let ((rust, device), twin) = (split(arguments), names::twin(&name));

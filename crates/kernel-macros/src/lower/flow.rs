@@ -3,11 +3,11 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{
-    Block, Expr, ExprIf, Local, Macro, Pat, Result, Stmt, Token, Type, parse_quote_spanned,
+    Block, Expr, ExprIf, Local, Macro, Pat, Result, Stmt, Token, parse_quote_spanned,
     punctuated::Punctuated, spanned::Spanned,
 };
 
-use super::{Lower, Role, peel, unsupported};
+use super::{Lower, Lowered, Role, peel, unsupported};
 use crate::{builtins::Operator, generated};
 
 /// Whether [`Lower::flow`] has a rule of its own for this expression.
@@ -22,7 +22,7 @@ pub(super) fn is_flow(expr: &Expr) -> bool {
     }
 }
 
-pub(super) fn is_jump(expr: &Expr) -> bool {
+fn is_jump(expr: &Expr) -> bool {
     matches!(expr, Expr::Break(_) | Expr::Continue(_) | Expr::Return(_))
         || matches!(expr, Expr::Macro(call) if always_fails(&call.mac))
 }
@@ -34,7 +34,6 @@ fn always_fails(call: &Macro) -> bool {
 impl Lower {
     /// Lowers an expression for its effects, and stores its value in `result` if there is one.
     pub(super) fn flow(&mut self, expr: &Expr, result: Option<&str>) -> Result<TokenStream> {
-        self.refuse_leading_attribute(expr)?;
         let expr = peel(expr);
         let span = generated(expr.span());
         match expr {
@@ -87,7 +86,6 @@ impl Lower {
                     quote!(#effect;)
                 }
                 Stmt::Macro(call) => {
-                    self.refuse_attributes(&call.attrs)?;
                     let effect = self.assertion(&call.mac)?;
                     quote!(#effect;)
                 }
@@ -99,7 +97,6 @@ impl Lower {
     }
 
     fn local(&mut self, local: &Local) -> Result<TokenStream> {
-        self.refuse_attributes(&local.attrs)?;
         let (pattern, span) = (&local.pat, generated(local.span()));
         let (untyped, of) = match pattern {
             Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
@@ -129,22 +126,20 @@ impl Lower {
         if let Some((keyword, _)) = &init.diverge {
             return unsupported(keyword, "`let ... else`", "use `match`");
         }
-        let mut witness = TokenStream::new();
         let mut value = match peel(&init.expr) {
             Expr::Reference(reference) => self.borrow(reference, true)?,
             other => self.value(other)?,
         };
-        // A reference's annotation may coerce it, which the device must do too.
-        if let Some(of @ Type::Reference(_)) = of {
-            let (probe, runtime) = (self.template.probe(span), self.runtime.path(span));
-            let device_type = self.template.type_of(&probe);
-            value.device = self.temporary(&format!("au::convert<{device_type}>({})", value.device));
-            witness =
-                quote_spanned!(span=> if false { #probe.of_any::<#of>(#runtime::any_value()); });
-        }
-        self.bind(pattern, &value.device, Role::Local)?;
-        let value = value.rust;
-        Ok(quote_spanned!(span=> #witness let #pattern = #value;))
+        let Some(of) = of else {
+            self.bind(pattern, &value.device, Role::Local)?;
+            let value = value.rust;
+            return Ok(quote_spanned!(span=> let #pattern = #value;));
+        };
+        // An annotation may coerce a reference, which the device must do too.
+        let declared = std::mem::replace(&mut value.rust, quote_spanned!(span=> declared));
+        let Lowered { rust, device } = self.typed("convert", span, value.rust, &[value.device]);
+        self.bind(untyped, &device, Role::Local)?;
+        Ok(quote_spanned!(span=> let declared: #of = #declared; let #untyped = #rust;))
     }
 
     fn if_else(&mut self, branch: &ExprIf, result: Option<&str>) -> Result<TokenStream> {
@@ -201,13 +196,5 @@ impl Lower {
             true => quote_spanned!(span=> { #condition; #runtime::ops::fail(#site) }),
             false => quote_spanned!(span=> #runtime::ops::assert(#condition, #site)),
         })
-    }
-
-    /// An attribute such as `#[cfg]` would apply to neither language.
-    pub(super) fn refuse_leading_attribute(&self, expr: &Expr) -> Result<()> {
-        match quote!(#expr).into_iter().next().filter(|first| first.to_string() == "#") {
-            Some(mark) => unsupported(&mark, "attributes", "put it on the enclosing item"),
-            None => Ok(()),
-        }
     }
 }

@@ -9,6 +9,9 @@ use syn::{
 use super::{Lower, Lowered, Role, peel, unsupported};
 use crate::generated;
 
+/// The head of a loop that may never end.
+const UNBOUNDED: &str = "for (;; au::progress()) {";
+
 pub(super) struct Loop {
     label: Option<Lifetime>,
     /// The stem of its C++ labels.
@@ -27,7 +30,7 @@ impl Lower {
             Expr::ForLoop(each) => self.for_loop(each),
             Expr::While(repeat) => {
                 let label = &repeat.label;
-                self.repeat(label, "for (;;) {", None, |this| {
+                self.repeat(label, UNBOUNDED, None, |this| {
                     let Lowered { rust: condition, device } = this.value(&repeat.cond)?;
                     this.template.line(&format!("if (!{device}) break;"));
                     let body = this.block(&repeat.body, None)?;
@@ -35,8 +38,7 @@ impl Lower {
                 })
             }
             Expr::Loop(syn::ExprLoop { label, body, .. }) => {
-                let body =
-                    self.repeat(label, "for (;;) {", result, |this| this.block(body, None))?;
+                let body = self.repeat(label, UNBOUNDED, result, |this| this.block(body, None))?;
                 Ok(quote_spanned!(span=> #label loop #body))
             }
             Expr::Block(syn::ExprBlock { label, block, .. }) => {

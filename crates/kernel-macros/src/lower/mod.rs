@@ -11,17 +11,19 @@ mod pattern;
 mod place;
 mod value;
 
-use proc_macro2::{Ident, Span, TokenStream};
-use quote::{quote, quote_spanned};
-use syn::{Attribute, Error, Expr, Pat, Result, ext::IdentExt};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Error, Expr, Pat, Path, Result, ext::IdentExt};
 
 use crate::{Runtime, generated, template::Template};
 
 /// What a name in a kernel stands for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
-    /// A variable, or a capture by value.
+    /// A variable.
     Local,
+    /// A capture by value.
+    Copied,
     /// A parameter whose type is a reference.
     Reference,
     /// The kernel's argument, bound immutably.
@@ -60,6 +62,12 @@ pub(crate) struct Lower {
     branches: usize,
     /// Whether a `return` precedes the code being lowered.
     may_have_returned: bool,
+    /// The indices at which `&mut` captures are used.
+    own_indices: Vec<TokenStream>,
+    /// The free functions that the code calls.
+    pub(crate) functions: Vec<Path>,
+    /// The functions that it calls on `self` or `Self`.
+    pub(crate) methods: Vec<Ident>,
 }
 
 impl Lower {
@@ -72,6 +80,9 @@ impl Lower {
             axes: 0,
             branches: 0,
             may_have_returned: false,
+            own_indices: Vec::new(),
+            functions: Vec::new(),
+            methods: Vec::new(),
         }
     }
 
@@ -79,7 +90,9 @@ impl Lower {
     pub(crate) fn body(&mut self, body: &Expr) -> Result<TokenStream> {
         let rust = self.flow(body, Some("result"))?;
         self.template.line("return result;");
-        Ok(rust)
+        // `y[i]` is lowered without its index, which must still count as used.
+        let indices = &self.own_indices;
+        Ok(quote!(#(let _ = &#indices;)* #rust))
     }
 
     /// The statements that must come before the body's Rust.
@@ -149,12 +162,6 @@ impl Lower {
         Lowered { rust: quote!(#name), device }
     }
 
-    fn refuse_attributes(&self, attributes: &[Attribute]) -> Result<()> {
-        attributes.first().map_or(Ok(()), |first| {
-            unsupported(first, "attributes", "put it on the enclosing item")
-        })
-    }
-
     /// Evaluates C++ now, and returns the name of its value.
     fn temporary(&mut self, value: &str) -> String {
         let name = self.template.name("t");
@@ -200,6 +207,25 @@ fn bare_name(expr: &Expr) -> Option<Ident> {
     Some(if name == "self" { this(name.span()) } else { name.clone() })
 }
 
-fn unsupported<T>(syntax: &impl quote::ToTokens, what: &str, hint: &str) -> Result<T> {
+/// The tokens of some syntax, at every depth.
+fn leaves(syntax: impl ToTokens) -> Vec<TokenTree> {
+    let open = |token| match token {
+        TokenTree::Group(group) => leaves(group.stream()),
+        leaf => vec![leaf],
+    };
+    syntax.into_token_stream().into_iter().flat_map(open).collect()
+}
+
+/// An attribute such as `#[cfg]` would apply to one language and not to the other.
+pub(crate) fn refuse_attributes(syntax: impl ToTokens) -> Result<()> {
+    let is_mark =
+        |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if mark.as_char() == '#');
+    match leaves(syntax).into_iter().find(is_mark) {
+        Some(mark) => unsupported(&mark, "attributes", "put it on the enclosing item"),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn unsupported<T>(syntax: &impl ToTokens, what: &str, hint: &str) -> Result<T> {
     Err(Error::new_spanned(syntax, format!("kernels do not support {what}; {hint}")))
 }

@@ -40,8 +40,10 @@ impl Lower {
         parts: &mut Parts<'a>,
     ) -> Result<()> {
         let whole = format!("au::through({value})");
-        let mut inner = |this: &mut Self, pattern, place: String| {
-            this.take_apart(pattern, &format!("au::part({value}, {place})"), may_fail, parts)
+        let inner = |this: &mut Self, parts: &mut Parts<'a>, pattern, place: String| {
+            let part =
+                if takes_by_value(pattern) { place } else { format!("au::part({value}, {place})") };
+            this.take_apart(pattern, &part, may_fail, parts)
         };
         match pattern {
             Pat::Ident(name)
@@ -59,23 +61,19 @@ impl Lower {
             Pat::Tuple(syn::PatTuple { elems, .. })
             | Pat::TupleStruct(syn::PatTupleStruct { elems, .. }) => {
                 for (position, field) in elems.iter().enumerate() {
-                    inner(self, field, field_of(&whole, &position.into()))?;
+                    inner(self, parts, field, field_of(&whole, &position.into()))?;
                 }
             }
             Pat::Struct(fields) => {
                 for field in &fields.fields {
-                    inner(self, &field.pat, field_of(&whole, &field.member))?;
+                    inner(self, parts, &field.pat, field_of(&whole, &field.member))?;
                 }
             }
             Pat::Slice(array) => {
+                // A part is tested only once it is known to be there.
                 parts.tests.push(format!("au::len({whole}) == {}", array.elems.len()));
                 for (position, item) in array.elems.iter().enumerate() {
-                    self.take_apart(
-                        item,
-                        &format!("au::part({value}, {whole}[{position}])"),
-                        may_fail,
-                        parts,
-                    )?;
+                    inner(self, parts, item, format!("{whole}[{position}]"))?;
                 }
             }
             Pat::Reference(inner) => {
@@ -166,7 +164,6 @@ impl Lower {
         let (value, end) = (self.value(&each.expr)?, self.template.name("matched"));
         let mut arms = Vec::new();
         for arm in &each.arms {
-            self.refuse_attributes(&arm.attrs)?;
             let (pattern, guard) = match &arm.pat {
                 Pat::Guard(guarded) => (&*guarded.pat, Some(&guarded.guard)),
                 pattern => (pattern, None),
@@ -197,6 +194,15 @@ impl Lower {
         self.template.line(&format!("{end}:;"));
         let value = value.rust;
         Ok(quote_spanned!(generated(each.span())=> match #value { #(#arms)* }))
+    }
+}
+
+/// Before edition 2024, `mut name` and `&pattern` see a part of a borrowed whole as it is, unborrowed.
+fn takes_by_value(pattern: &Pat) -> bool {
+    match pattern {
+        Pat::Paren(inner) => takes_by_value(&inner.pat),
+        Pat::Ident(name) => name.mutability.is_some(),
+        other => matches!(other, Pat::Reference(_)),
     }
 }
 

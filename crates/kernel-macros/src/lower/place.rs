@@ -1,13 +1,13 @@
 //! Places: variables, their fields and their elements. The own-index rule lives here.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::{
     BinOp, Error, Expr, ExprIndex, ExprRange, ExprReference, Member, RangeLimits, Result, UnOp,
     spanned::Spanned,
 };
 
-use super::{Lower, Lowered, Role, peel, unsupported};
+use super::{Lower, Lowered, Role, leaves, peel, unsupported};
 use crate::{generated, names};
 
 /// The C++ for a field of a struct or tuple.
@@ -39,6 +39,28 @@ impl Lower {
 
     /// Lowers an expression without copying it, if it is a place.
     pub(super) fn place(&mut self, expr: &Expr) -> Result<Lowered> {
+        self.place_after(expr, None)
+    }
+
+    /// Lowers a place that is to be written. In `a[a.len() - 1]`, `IndexMut` would borrow `a` before
+    /// the index reads it, so such indices are computed first.
+    fn place_mut(&mut self, expr: &Expr) -> Result<Lowered> {
+        self.check_writable(expr)?;
+        let root = leaves(root_of(expr)).first().map(ToString::to_string);
+        let uses = leaves(expr).iter().filter(|token| Some(token.to_string()) == root).count();
+        if uses < 2 || self.variable(root_of(expr)).is_none() {
+            return self.place(expr);
+        }
+        let mut indices = TokenStream::new();
+        let Lowered { rust, device } = self.place_after(expr, Some(&mut indices))?;
+        Ok(Lowered {
+            rust: quote_spanned!(generated(expr.span())=> (*{ #indices &mut #rust })),
+            device,
+        })
+    }
+
+    /// If there are `indices`, the statements that compute and check them go there.
+    fn place_after(&mut self, expr: &Expr, indices: Option<&mut TokenStream>) -> Result<Lowered> {
         let (expr, span) = (peel(expr), generated(expr.span()));
         if let Some(position) = self.variable(expr) {
             if self.variables[position].role == Role::Written {
@@ -48,9 +70,9 @@ impl Lower {
         }
         let Some(base) = base_of(expr) else { return self.value(expr) };
         if let Expr::Index(element) = expr {
-            return self.element(element);
+            return self.element(element, indices);
         }
-        let Lowered { rust, device } = self.place(base)?;
+        let Lowered { rust, device } = self.place_after(base, indices)?;
         Ok(match expr {
             Expr::Field(syn::ExprField { member, .. }) => Lowered {
                 rust: quote_spanned!(span=> #rust.#member),
@@ -84,7 +106,11 @@ impl Lower {
         }
     }
 
-    fn element(&mut self, element: &ExprIndex) -> Result<Lowered> {
+    fn element(
+        &mut self,
+        element: &ExprIndex,
+        mut indices: Option<&mut TokenStream>,
+    ) -> Result<Lowered> {
         let (at, span) = (element.span(), generated(element.span()));
         let (runtime, site) = (self.runtime.path(span), self.runtime.site(at));
         if let Some(array) = self.variable(&element.expr) {
@@ -97,13 +123,14 @@ impl Lower {
                 if !is_own {
                     return Err(self.not_own_index(array, &element.index));
                 }
-                let (Lowered { rust, device }, index) =
-                    (self.use_of(&element.expr), &element.index);
-                let rust = quote_spanned!(span=> (*#runtime::ops::own(#rust, #index)));
+                let Lowered { rust, device } = self.use_of(&element.expr);
+                self.own_indices.push(element.index.to_token_stream());
+                let rust = quote_spanned!(span=> (*#rust));
                 return Ok(Lowered { rust, device: self.fix(&format!("au::deref({device})")) });
             }
         }
-        let Lowered { rust: array, device } = self.place(&element.expr)?;
+        let Lowered { rust: array, device } =
+            self.place_after(&element.expr, indices.as_deref_mut())?;
         let whole = self.fix(&format!("au::through({device})"));
         let (index, part) = match peel(&element.index) {
             Expr::Range(range) => self.span_of(&whole, range, element)?,
@@ -113,10 +140,13 @@ impl Lower {
                 (quote_spanned!(span=> At(#rust, #site)), format!("au::at({whole}, {device})"))
             }
         };
-        Ok(Lowered {
-            rust: quote_spanned!(span=> #array[#runtime::#index]),
-            device: self.fix(&part),
-        })
+        let mut index = quote_spanned!(span=> #runtime::#index);
+        if let Some(indices) = indices {
+            let name = Ident::new(&self.template.name("index"), span);
+            indices.extend(quote_spanned!(span=> let #name = #index; let _ = &#array[#name];));
+            index = name.into_token_stream();
+        }
+        Ok(Lowered { rust: quote_spanned!(span=> #array[#index]), device: self.fix(&part) })
     }
 
     /// The Rust index and the C++ place for a sub-range.
@@ -127,6 +157,7 @@ impl Lower {
         element: &ExprIndex,
     ) -> Result<(TokenStream, String)> {
         let (at, span) = (element.span(), generated(element.span()));
+        let runtime = self.runtime.path(span);
         let start = match &range.start {
             Some(start) => self.value(start)?,
             None => Lowered { rust: quote!(0), device: "0".into() },
@@ -138,7 +169,7 @@ impl Lower {
                     (quote!(Some(#rust)), device)
                 }
                 (Some(Lowered { rust, device }), RangeLimits::Closed(_)) => {
-                    (quote!(Some(usize::saturating_add(#rust, 1))), format!("au::after({device})"))
+                    (quote!(Some(#runtime::ops::after(#rust))), format!("au::after({device})"))
                 }
             };
         let arguments = format!("{whole}, {}, {device_end}", start.device);
@@ -154,10 +185,10 @@ impl Lower {
     /// then it has the same scope in both languages.
     pub(super) fn borrow(&mut self, reference: &ExprReference, is_bound: bool) -> Result<Lowered> {
         let (span, mutability) = (generated(reference.span()), &reference.mutability);
-        if mutability.is_some() {
-            self.check_writable(&reference.expr)?;
-        }
-        let Lowered { rust, device } = self.place(&reference.expr)?;
+        let Lowered { rust, device } = match mutability {
+            Some(_) => self.place_mut(&reference.expr)?,
+            None => self.place(&reference.expr)?,
+        };
         let (mut rust, runtime) =
             (quote_spanned!(span=> (&#mutability #rust)), self.runtime.path(span));
         if !is_bound && self.variable(root_of(&reference.expr)).is_none() {
@@ -234,22 +265,24 @@ impl Lower {
     }
 
     fn target_of(&mut self, target: &Expr) -> Result<Lowered> {
-        self.check_writable(target)?;
         if !self.is_place(target) {
             return unsupported(target, "assigning to this", "assign to a variable or a capture");
         }
-        self.place(target)
+        self.place_mut(target)
     }
 
     fn check_writable(&self, target: &Expr) -> Result<()> {
-        match self.variable(root_of(target)).map(|position| &self.variables[position]) {
-            Some(super::Variable { name, role: Role::Read, .. }) => {
-                let message = format!(
-                    "`{name}` is read-only here; capture it as `&mut {name}`, or if it is atomic, call `store` or `fetch_add`"
-                );
-                Err(Error::new_spanned(root_of(target), message))
-            }
-            _ => Ok(()),
-        }
+        let Some(position) = self.variable(root_of(target)) else { return Ok(()) };
+        let super::Variable { name, role, .. } = &self.variables[position];
+        let hint = match role {
+            Role::Read => format!(
+                "capture it as `&mut {name}`, or if it is atomic, call `store` or `fetch_add`"
+            ),
+            Role::Copied => format!(
+                "for a total, use `reduce` or an atomic view; for a copy of this thread's own, write `let mut {name} = {name};`"
+            ),
+            _ => return Ok(()),
+        };
+        Err(Error::new_spanned(root_of(target), format!("`{name}` is read-only here; {hint}")))
     }
 }

@@ -7,14 +7,7 @@ use syn::{
     Result, UnOp, spanned::Spanned,
 };
 
-use super::{
-    Lower, Lowered,
-    call::split,
-    flow::{is_flow, is_jump},
-    peel,
-    place::field_of,
-    unsupported,
-};
+use super::{Lower, Lowered, call::split, flow::is_flow, peel, place::field_of, unsupported};
 use crate::{
     builtins::Operator,
     generated,
@@ -25,19 +18,11 @@ use crate::{
 impl Lower {
     /// Lowers an expression. Its C++ keeps its value, whatever is assigned afterwards.
     pub(super) fn value(&mut self, expr: &Expr) -> Result<Lowered> {
-        self.refuse_leading_attribute(expr)?;
         let expr = peel(expr);
         let span = generated(expr.span());
         if self.is_place(expr) {
             let Lowered { rust, device } = self.place(expr)?;
             return Ok(Lowered { rust, device: self.temporary(&device) });
-        }
-        if is_jump(expr) {
-            let jump = self.flow(expr, None)?;
-            return Ok(Lowered {
-                rust: quote_spanned!(span=> (#jump)),
-                device: self.temporary("au::Never{}"),
-            });
         }
         if is_flow(expr) {
             let (probe, device) = (self.template.probe(span), self.template.name("t"));
@@ -47,6 +32,10 @@ impl Lower {
             return Ok(Lowered { rust: quote_spanned!(span=> #probe.of_any(#rust)), device });
         }
         match expr {
+            Expr::Lit(syn::ExprLit {
+                lit: Lit::Str(_) | Lit::ByteStr(_) | Lit::CStr(_) | Lit::Char(_),
+                ..
+            }) => unsupported(expr, "strings and `char`", "use bytes, such as `b'a'`"),
             Expr::Lit(_) | Expr::Const(_) => Ok(self.constant(expr)),
             Expr::Path(path) => self.named_constant(path),
             Expr::Unary(unary) => match (&unary.op, peel(&unary.expr)) {
@@ -81,7 +70,6 @@ impl Lower {
                 Ok(self.typed("repeat", span, quote_spanned!(span=> [#rust; #len]), &[device]))
             }
             Expr::Struct(literal) if literal.qself.is_none() => {
-                literal.fields.iter().try_for_each(|field| self.refuse_attributes(&field.attrs))?;
                 let fields = literal.fields.iter().map(|field| (field.member.clone(), &field.expr));
                 self.structure(&literal.path, fields, literal.rest.as_deref())
             }
@@ -99,7 +87,8 @@ impl Lower {
             Expr::Try(attempt) => {
                 unsupported(&attempt.question_token, "`?`", "fail with `assert!`")
             }
-            _ => unsupported(expr, "this expression", "see the kernel language in the manual"),
+            Expr::RawAddr(_) => unsupported(expr, "raw pointers", "borrow with `&`"),
+            _ => unsupported(expr, "this expression", "compute it outside, and capture the result"),
         }
     }
 
@@ -152,6 +141,10 @@ impl Lower {
     }
 
     fn named_constant(&mut self, path: &ExprPath) -> Result<Lowered> {
+        if path.path.is_ident("self") {
+            let hint = "capture what the kernel needs of it: `[n = self.n, &x = self.x]`";
+            return unsupported(path, "`self`", hint);
+        }
         let lower_case = |name: &&syn::Ident| !name.to_string().contains(char::is_uppercase);
         if let Some(name) = path.path.get_ident().filter(lower_case) {
             let message = format!(
@@ -168,10 +161,9 @@ impl Lower {
         let go_on_if = if matches!(op, BinOp::And(_)) { "" } else { "!" };
         self.template.line(&format!("bool {device} = {};", left.device));
         self.template.line(&format!("if ({go_on_if}{device}) {{"));
-        let right = self.branch(|this| this.value(&binary.right))?;
-        self.template.line(&format!("{device} = {};", right.device));
+        let right = self.branch(|this| this.flow(&binary.right, Some(&device)))?;
         self.template.line("}");
-        let (left, right) = (left.rust, right.rust);
+        let left = left.rust;
         Ok(Lowered { rust: quote_spanned!(generated(op.span())=> (#left #op #right)), device })
     }
 

@@ -25,7 +25,8 @@ fn checked_ratio(a: i8, b: i8) -> i8 {
     [1, 2, 3][ratio.unsigned_abs() as usize]
 }
 
-#[allow(unused_assignments, clippy::needless_late_init, clippy::needless_range_loop)]
+#[allow(unused_assignments, clippy::diverging_sub_expression, reason = "these are the subject")]
+#[allow(clippy::needless_late_init, clippy::needless_range_loop, reason = "so are these")]
 pub fn cases<B: Backend>() -> Vec<Case<B>> {
     cases! { "control", 0;
         branches: i32 => i32, |a, b, c| [if a < b { a } else if b < c { b } else { c }, if a == 0 { 1 } else { c / a.max(1) }];

@@ -113,7 +113,7 @@ fn horner<T: Real, const N: usize>(coefficients: [T; N], x: T) -> T {
     for coefficient in coefficients {
         value = value * x + coefficient;
     }
-    value + T::one()
+    value + T::one() * T::from_f64(0.1)
 }
 
 #[device]
@@ -162,6 +162,15 @@ pub fn cases<B: Backend>() -> Vec<Case<B>> {
             let (m, mut product) = ([[a, b], [c, 0.5]], [[0.0; 2]; 2]);
             for i in 0..2 { for j in 0..2 { for k in 0..2 { product[i][j] += m[i][k] * m[k][j]; } } }
             [product[0][0], product[0][1], product[1][0], product[1][1]]
+        };
+        inference: f64 => f64, |a, b, c| {
+            let corners = [Vec2::new(a, b), Vec2::new(b, c), Vec2::new(c, a)];
+            let (mut area, mut nearest, h) = (0.0, f64::INFINITY, 1.0 / corners.len() as f64);
+            for k in 0..3 {
+                area += 0.5 * corners[k].x * corners[(k + 1) % 3].y;
+                nearest = nearest.min(f64::sqrt((corners[2 - k].x - h * (k + 1) as f64).abs()));
+            }
+            [area, nearest, ((2.0 * a).floor() as usize).min(9) as f64]
         };
         references: i32 => i32, |a, b, c| {
             let (mut p, mut q) = (a, b);
@@ -212,7 +221,7 @@ pub fn cases<B: Backend>() -> Vec<Case<B>> {
             ]
         };
         generic_floats: f32 => f64, |a, b, c| [horner([a, b], c) as f64, horner::<f64, 3>([1.0, a as f64, 2.0], b as f64)],
-            or [((0.0 * c + a) * c + b + 1.0) as f64, ((0.0 * b as f64 + 1.0) * b as f64 + a as f64) * b as f64 + 2.0 + 1.0];
+            or [((0.0 * c + a) * c + b + 0.1) as f64, ((0.0 * b as f64 + 1.0) * b as f64 + a as f64) * b as f64 + 2.0 + 0.1];
         generic_integers: i32 => i64, |a, b, c| {
             let (mut items, (mixed, wide)) = ([a, b, c], mix(a as i8, b as i8));
             sort(&mut items);

@@ -10,7 +10,8 @@ use crate::{Number, function::twins};
 
 /// A number that can be [`Atomic`]: an integer or float of 32 or 64 bits.
 #[diagnostic::on_unimplemented(
-    message = "atomics hold integers and floats of 32 or 64 bits, not `{Self}`"
+    message = "atomics hold integers and floats of 32 or 64 bits, not `{Self}`",
+    note = "store a wider type, such as `u32`"
 )]
 pub trait AtomicNumber: Number + Cell {}
 

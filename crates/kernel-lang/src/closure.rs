@@ -74,7 +74,7 @@ impl<C: Capture, A, R, F, S> Parts<C, A, R, F, S> {
         S: Fn(&mut Source) -> String,
     {
         const {
-            assert!(size_of::<F>() == 0, "a kernel uses a variable that its capture list lacks");
+            assert!(size_of::<F>() == 0, "a kernel uses a variable from outside; capture it");
         }
         Self { captures, origin, native, source, signature: PhantomData }
     }

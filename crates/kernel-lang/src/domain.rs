@@ -106,7 +106,10 @@ impl<const D: usize> Domain<D> {
 /// A number of dimensions, as a type.
 pub struct Rank<const D: usize>;
 
-#[diagnostic::on_unimplemented(message = "loops and views have one to four dimensions")]
+#[diagnostic::on_unimplemented(
+    message = "loops and views have one to four dimensions",
+    note = "merge two of them into one"
+)]
 pub trait Dimensions<const D: usize> {
     /// What a kernel is given, and indexes with.
     type Index: Value;

@@ -101,9 +101,11 @@ macro_rules! builtins {
             pub struct one;
             pub struct from;
             pub struct from_bits;
+            pub struct from_f64;
         }
         $($(
             // SAFETY: the prelude's function of this name has this meaning.
+            #[diagnostic::do_not_recommend]
             unsafe impl<T: $bound> Builtin<T, T, or_else!([$($B)?] ()), or_else!([$($($C)?)?] ())> for names::$name {
                 type Output = $result;
 
@@ -248,6 +250,7 @@ builtins! {
 macro_rules! constructors {
     ($($name:ident<T: $bound:path $(, $A:ident: $($more:path)|*)?>($a:tt: $argument:ty) = $body:expr;)*) => {$(
         // SAFETY: the prelude's function of this name has this meaning.
+        #[diagnostic::do_not_recommend]
         unsafe impl<T: $bound $(, $A: $($more +)*)?> Builtin<T, $argument, (), ()> for names::$name {
             type Output = T;
 
@@ -268,6 +271,7 @@ constructors! {
     one<T: Number>(_: ()) = T::one();
     from<T: Number, A: Comparable | Into<T> >(a: A) = a.into();
     from_bits<T: Real>(bits: T::Bits) = T::from_bits(bits);
+    from_f64<T: Real>(value: f64) = T::from_f64(value);
 }
 
 #[inline(always)]

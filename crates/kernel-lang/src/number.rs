@@ -69,7 +69,7 @@ pub trait Real: Number + Areas + Float + AsPrimitive<f64> {
     fn from_bits(bits: Self::Bits) -> Self;
     /// The nearest integer, or of two the even one.
     fn round_ties_even(self) -> Self;
-    /// The nearest value to `value`. Outside a kernel, this makes constants to capture.
+    /// The nearest value to `value`. This is how generic code writes a constant.
     fn from_f64(value: f64) -> Self;
 }
 

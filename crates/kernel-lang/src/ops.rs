@@ -13,18 +13,24 @@ use num_traits::AsPrimitive;
 
 use crate::{Integer, Number, fault::raise};
 
-#[diagnostic::on_unimplemented(message = "a kernel compares numbers and `bool`, not `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "a kernel compares numbers and `bool`, not `{Self}`",
+    note = "compare the parts one by one, and dereference with `*`"
+)]
 pub trait Comparable: PartialOrd + Element {}
+#[diagnostic::do_not_recommend]
 impl<T: Number> Comparable for T {}
 impl Comparable for bool {}
 
 #[diagnostic::on_unimplemented(
-    message = "bitwise operators take integers and `bool`, not `{Self}`"
+    message = "bitwise operators take integers and `bool`, not `{Self}`",
+    note = "for the bits of a float, call `to_bits`"
 )]
 pub trait Bitwise:
     Copy + Not<Output = Self> + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self>
 {
 }
+#[diagnostic::do_not_recommend]
 impl<T: Integer> Bitwise for T {}
 impl Bitwise for bool {}
 

@@ -18,7 +18,7 @@ const METHODS: [&str; 3] = [
 ];
 
 /// Functions that are called as `Type::name(..)` and have no receiver, by the number of arguments.
-const CONSTRUCTORS: [&str; 2] = ["one zero", "from from_bits"];
+const CONSTRUCTORS: [&str; 2] = ["one zero", "from from_bits from_f64"];
 
 fn is_listed(table: &[&str], name: &str, arguments: usize) -> bool {
     table.get(arguments).is_some_and(|names| names.split(' ').any(|each| each == name))

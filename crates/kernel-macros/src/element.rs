@@ -16,10 +16,12 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
             return Err(Error::new(name.span(), message));
         }
     };
-    let runtime = Runtime::find().path(Span::mixed_site());
+    let found = Runtime::find();
+    let runtime = found.path(Span::mixed_site());
     let mut generics = input.generics.clone();
     for field in fields {
         let (of, span) = (&field.ty, generated(field.ty.span()));
+        let runtime = found.path(span);
         let bound = parse_quote_spanned!(span=> #of: #runtime::Element);
         generics.make_where_clause().predicates.push(bound);
     }
@@ -33,7 +35,9 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let (label, device_names) = (names::readable(name), members.iter().map(names::member));
     let padded =
         format!("`{name}` has padding; fill it with a field of your own, such as `_pad: u32`");
-    let misaligned = format!("`{name}` must not be packed, or aligned to more than 16 bytes");
+    let misaligned = format!(
+        "`{name}` must not be packed, or aligned to more than 16 bytes; change its `#[repr]`"
+    );
     let checks = quote_spanned! {span=>
         ::core::assert!(size_of::<Self>() == 0 #(+ size_of::<#types>())*, #padded);
         ::core::assert!(align_of::<Self>() <= 16 #(&& align_of::<Self>() >= align_of::<#types>())*, #misaligned);

@@ -29,9 +29,8 @@ pub fn kernel(input: TokenStream) -> TokenStream {
 #[allow(missing_docs, reason = "documented where it is re-exported")]
 #[proc_macro_attribute]
 pub fn device(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    parse_macro_input!(arguments as syn::parse::Nothing);
     let item = parse_macro_input!(item as syn::Item);
-    device::expand(&item)
+    device::expand(arguments.into(), &item)
         .unwrap_or_else(|error| {
             // The item stays beside the error, so that editors still see it.
             let mut tokens = error.into_compile_error();

@@ -27,7 +27,7 @@ pub trait Bind<B, const D: usize>: Capture {
 /// Captures that need no own index.
 #[diagnostic::on_unimplemented(
     message = "a kernel that is given values cannot capture an array with `&mut`",
-    note = "it has no index of its own to write at"
+    note = "it has no index of its own to write at; capture it with `&`, or as an atomic view"
 )]
 pub trait ReadOnly {}
 

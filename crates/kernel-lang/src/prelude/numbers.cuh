@@ -42,6 +42,7 @@ template <class To, class From> AU_FN To cast(From a) {
   return To(a);
 }
 template <class To, class From> AU_FN To from(From a) { return To(a); }
+template <class To> AU_FN To from_f64(f64 a) { return To(a); }
 // A pattern's literal, in the type of what it is compared with.
 template <class T, class L> AU_FN T like(T /*other*/, L literal) { return T(literal); }
 AU_FN f32 like(f32 /*other*/, f32 literal, f64 /*wide*/) { return literal; }

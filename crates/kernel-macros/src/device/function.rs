@@ -34,9 +34,7 @@ impl<'a> Function<'a> {
     ) -> Result<Self> {
         let qualifier = quote!(#sig).into_iter().next().filter(|first| first.to_string() != "fn");
         if let Some(qualifier) = qualifier {
-            let message = format!(
-                "a `#[device]` function cannot be `{qualifier}`; move it out, or drop the word"
-            );
+            let message = format!("a `#[device]` function cannot be `{qualifier}`; drop the word");
             return Err(Error::new(qualifier.span(), message));
         }
 

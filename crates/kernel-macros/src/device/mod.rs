@@ -13,13 +13,20 @@ use syn::{Error, ImplItem, Item, ItemFn, ItemImpl, Result, parse_quote, spanned:
 
 use crate::{Runtime, builtins, generated, template::Template};
 
-pub(crate) fn expand(item: &Item) -> Result<TokenStream> {
+pub(crate) fn expand(arguments: TokenStream, item: &Item) -> Result<TokenStream> {
+    if !arguments.is_empty() {
+        return Err(Error::new_spanned(
+            arguments,
+            "this attribute takes no arguments; write `#[device]`",
+        ));
+    }
     match item {
         Item::Fn(function) => free_function(function),
         Item::Impl(block) => impl_block(block),
-        _ => {
-            Err(Error::new(Span::call_site(), "`#[device]` goes on a function or an `impl` block"))
-        }
+        _ => Err(Error::new(
+            Span::call_site(),
+            "`#[device]` goes on a function or an `impl` block; a struct takes `#[derive(Element)]`",
+        )),
     }
 }
 

@@ -222,17 +222,18 @@ impl Lower {
         op: Option<&BinOp>,
         value: &Expr,
     ) -> Result<TokenStream> {
+        let name = Ident::new("operand", generated(value.span()));
         let (span, value) = (generated(target.span()), self.value(value)?);
         let Some(op) = op else { return self.store(target, value) };
         let Lowered { rust: place, device: device_place } = self.target_of(target)?;
         let old =
             Lowered { rust: quote_spanned!(span=> *place), device: self.temporary(&device_place) };
-        let operand = Lowered { rust: quote_spanned!(span=> operand), device: value.device };
+        let operand = Lowered { rust: quote!(#name), device: value.device };
         let new = self.operate(op, old, operand);
         self.template.line(&format!("{device_place} = {};", new.device));
         let (operand, new) = (value.rust, new.rust);
         let update =
-            quote_spanned!(span=> let operand = #operand; let place = &mut #place; *place = #new;);
+            quote_spanned!(span=> let #name = #operand; let place = &mut #place; *place = #new;);
         Ok(quote!({ #update }))
     }
 

@@ -1,0 +1,35 @@
+//! Errors that only `cargo build` finds, since they lie in an instance of generic code.
+
+#![allow(unused)]
+
+use aureole::{backend::Result, prelude::*};
+
+type Numbers = Array<i32, Host>;
+
+pub fn padding_in_a_generic_struct(dev: &Host) -> Result<()> {
+    #[derive(Clone, Copy, Element)]
+    struct Pair<T>(T, u32);
+
+    Array::<Pair<f64>, _>::zeros(dev, 1).map(drop)
+}
+
+pub fn empty_array(dev: &Host) -> Result<()> {
+    Array::<[f64; 0], _>::zeros(dev, 1).map(drop)
+}
+
+pub fn index_from_outside_a_macro(dev: &Host, y: &mut Numbers) -> Result<()> {
+    let i = 0;
+    macro_rules! fill {
+        ($outer:ident) => {
+            kernel!([&mut y], |i| y[$outer] = 1)
+        };
+    }
+    dev.for_each(4, fill!(i))
+}
+
+fn main() {
+    let dev = Host::with_threads(1).unwrap();
+    padding_in_a_generic_struct(&dev).unwrap();
+    empty_array(&dev).unwrap();
+    index_from_outside_a_macro(&dev, &mut Array::zeros(&dev, 4).unwrap()).unwrap();
+}

@@ -22,6 +22,8 @@ fn main() -> ExitCode {
     add(&mut suite, "host", &[], || Host::with_threads(2));
     add(&mut suite, "sim32", &[], Sim::<32>::new);
     add(&mut suite, "cuda", &[&needs::cuda()], Cuda::new);
+    #[cfg(feature = "hip")]
+    add(&mut suite, "hip", &[&Need::backend("hip", aureole::Hip::new)], aureole::Hip::new);
     suite.run()
 }
 

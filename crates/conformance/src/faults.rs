@@ -8,6 +8,7 @@ pub fn tests<B: Backend>() -> Tests<B> {
         a_short_array_is_refused_before_any_write,
         faults_leave_loops_and_device_functions,
         ranges_shapes_and_arguments_are_checked,
+        nothing_is_stored_after_a_failed_read,
         algorithms_report_faults,
     ]
 }
@@ -125,6 +126,42 @@ fn ranges_shapes_and_arguments_are_checked<B: Backend>(dev: &B) -> Result {
         });
         assert_eq!(fault_of(dev, dev.for_each(1, faulty)), (first + case, kind));
     }
+    Ok(())
+}
+
+#[device]
+fn pick(first: &[u32], second: &[u32], at: usize) -> u32 {
+    first[at % 2] + second[at]
+}
+
+#[allow(clippy::while_immutable_condition)]
+fn nothing_is_stored_after_a_failed_read<B: Backend>(dev: &B) -> Result {
+    let (x, z) = (Array::from_vec(dev, vec![1_u32; 2])?, Array::from_vec(dev, vec![1_u32; 3])?);
+    let (mut y, mut counts) =
+        (Array::from_vec(dev, vec![[7_u32; 2]])?, Array::<u32, _>::zeros(dev, 1)?);
+    for case in 0..8 {
+        let faulty = kernel!([case, &x, &z, &mut y, &counts = counts.atomic()], |i| {
+            let (mut spoiled, own) = (x[1], &mut y[i]);
+            if case < 7 {
+                spoiled = z[i + 5] + x[9];
+            }
+            match case {
+                0 => own[0] = spoiled,
+                1 => *own = [spoiled; 2],
+                2 => _ = counts[0].fetch_add(1),
+                3 => while spoiled == 0 {},
+                4 => {
+                    for k in 0..spoiled as u64 - 1 {
+                        own[1] ^= k as u32;
+                    }
+                }
+                5 => own[0] = 1 / spoiled,
+                _ => own[0] = pick(x, z, 5),
+            }
+        });
+        assert_eq!(fault_of(dev, dev.for_each(1, faulty)).1, FaultKind::Index { index: 5, len: 3 });
+    }
+    assert_eq!((y.host()?[0], counts.host()?[0]), ([7; 2], 0));
     Ok(())
 }
 

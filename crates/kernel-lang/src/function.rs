@@ -56,17 +56,20 @@ impl Function {
         arguments: &[&str],
     ) -> String {
         let (name, list) = (&self.name, arguments.join(", "));
+        // A call that may have effects must not see the zero of a read that failed.
+        let settle = "if (fault.kind) return {};";
         let Kind::Prelude(check) = self.kind else {
             let call = format!("{name}({})", [&["fault"], arguments].concat().join(", "));
             let call =
                 if self.assigns { format!("({call}, au::deref({}))", arguments[0]) } else { call };
-            return format!("auto {result} = {call}; if (fault.kind) return {{}};");
+            return format!("{settle} auto {result} = {call}; {settle}");
         };
         let check = check.map_or_else(String::new, |[kind, holds]| {
             let (kind, site) = (kind.to_lowercase(), source.site(site));
             format!("if (!au::check_{kind}(fault, {site}, au::{holds}({list}))) return {{}}; ")
         });
-        format!("{check}auto {result} = {name}({list});")
+        let settle = if self.borrows { settle } else { "" };
+        format!("{settle}{check}auto {result} = {name}({list});")
     }
 }
 

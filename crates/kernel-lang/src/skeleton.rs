@@ -118,6 +118,7 @@ pub unsafe fn launch_device<A, R, K: Body<A, R>, S: Skeleton>(
 
 const PRELUDE: &str = concat!(
     include_str!("prelude/types.cuh"),
+    include_str!("prelude/deferred.cuh"),
     include_str!("prelude/numbers.cuh"),
     include_str!("prelude/integers.cuh"),
     include_str!("prelude/atomics.cuh"),

@@ -32,6 +32,16 @@ impl Template {
         self.depth += usize::from(line.ends_with('{'));
     }
 
+    /// Where the next line will stand.
+    pub(crate) fn position(&self) -> usize {
+        self.text.len()
+    }
+
+    /// Adds a line at an earlier position, outside all braces.
+    pub(crate) fn insert(&mut self, position: usize, line: &str) {
+        self.text.insert_str(position, &format!("  {line}\n"));
+    }
+
     /// A C++ name that no other has.
     pub(crate) fn name(&mut self, prefix: &str) -> String {
         self.names += 1;

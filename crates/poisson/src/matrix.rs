@@ -81,31 +81,14 @@ impl<B: Backend> Matrix<B> {
         let (bits, Self { slice_starts, columns, values, .. }) = (self.height_bits, self);
         let product = kernel!([bits, &slice_starts, &columns, &values, &x, &mut y], |row| {
             let (slice, height) = (row >> bits, 1 << bits);
-            let (mut entry, end) =
-                (slice_starts[slice] + (row & (height - 1)), slice_starts[slice + 1]);
+            let (first, end) = (slice_starts[slice], slice_starts[slice + 1]);
             let mut sum = 0.0;
-            // Several entries at a time keep more loads in flight.
-            while entry + (UNROLL - 1) * height < end {
-                let (mut entries, mut factors) = ([(0, 0.0); UNROLL], [0.0; UNROLL]);
-                for k in 0..UNROLL {
-                    entries[k] = (columns[entry + k * height], values[entry + k * height]);
-                }
-                for k in 0..UNROLL {
-                    factors[k] = x[entries[k].0 as usize];
-                }
-                for k in 0..UNROLL {
-                    sum += entries[k].1 * factors[k];
-                }
-                entry += UNROLL * height;
-            }
-            while entry < end {
+            for k in 0..(end - first) >> bits {
+                let entry = first + k * height + (row & (height - 1));
                 sum += values[entry] * x[columns[entry] as usize];
-                entry += height;
             }
             y[row] = sum;
         });
         Ok(values.backend().for_each(rows, product)?)
     }
 }
-
-const UNROLL: usize = 4;

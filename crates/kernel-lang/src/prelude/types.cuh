@@ -146,10 +146,10 @@ AU_FN Array<usize, D> locate(usize position, Array<usize, D> start, const Array<
   return start;
 }
 
-// A failed check fills in the fault, and the generated code then returns all the way out.
+// A failed check fills in the first fault, and the generated code then returns all the way out.
 AU_FN bool check(Fault& fault, bool holds, const Fault& otherwise) {
   if (AU_LIKELY(holds)) return true;
-  fault = otherwise;
+  if (fault.kind == 0) fault = otherwise;
   return false;
 }
 AU_FN bool check_assertion(Fault& fault, u32 site, bool holds) {

@@ -168,7 +168,11 @@ impl Lower {
             return unsupported(&label, "a label that hides another", "rename it");
         }
         self.loops.push(Loop { label, name, result: result.map(Into::into), jumps: Vec::new() });
+        self.settle();
         self.template.line(head);
+        if head == UNBOUNDED {
+            self.settle();
+        }
         // The inner braces keep a `goto` from passing any declaration.
         self.template.line("{");
         let lowered = self.branch(turn)?;

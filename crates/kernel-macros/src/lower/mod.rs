@@ -5,6 +5,7 @@
 //! method is a call that has a device twin, so that no other trait can give it another meaning.
 
 mod call;
+mod deferred;
 mod flow;
 mod loops;
 mod pattern;
@@ -58,6 +59,8 @@ pub(crate) struct Lower {
     loops: Vec<loops::Loop>,
     /// How many names the kernel's `|[i, j]|` has.
     axes: usize,
+    /// The C++ names of the slices that have deferred reads.
+    deferred: Vec<String>,
     /// How many branches and loops enclose the code being lowered.
     branches: usize,
     /// Whether a `return` precedes the code being lowered.
@@ -78,6 +81,7 @@ impl Lower {
             variables: Vec::new(),
             loops: Vec::new(),
             axes: 0,
+            deferred: Vec::new(),
             branches: 0,
             may_have_returned: false,
             own_indices: Vec::new(),
@@ -88,7 +92,11 @@ impl Lower {
 
     /// Lowers the whole body of a closure or function, whose C++ has declared `result`.
     pub(crate) fn body(&mut self, body: &Expr) -> Result<TokenStream> {
+        let start = self.template.position();
         let rust = self.flow(body, Some("result"))?;
+        if let Some(completion) = self.completion() {
+            self.template.insert(start, &completion);
+        }
         self.template.line("return result;");
         // `y[i]` is lowered without its index, which must still count as used.
         let indices = &self.own_indices;

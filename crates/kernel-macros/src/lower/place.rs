@@ -106,21 +106,30 @@ impl Lower {
         }
     }
 
+    pub(super) fn note_use(&mut self, array: usize, element: &ExprIndex) {
+        if self.is_own(&element.index) && self.branches == 0 && !self.may_have_returned {
+            self.variables[array].certain_use.get_or_insert(element.span());
+        }
+    }
+
+    /// The Rust for an index that faults at `element`.
+    pub(super) fn checked_index(&self, index: TokenStream, element: &ExprIndex) -> TokenStream {
+        let span = generated(element.span());
+        let (runtime, site) = (self.runtime.path(span), self.runtime.site(element.span()));
+        quote_spanned!(span=> #runtime::At(#index, #site))
+    }
+
     fn element(
         &mut self,
         element: &ExprIndex,
         mut indices: Option<&mut TokenStream>,
     ) -> Result<Lowered> {
         let (at, span) = (element.span(), generated(element.span()));
-        let (runtime, site) = (self.runtime.path(span), self.runtime.site(at));
         if let Some(array) = self.variable(&element.expr) {
-            let is_own = self.is_own(&element.index);
-            if is_own && self.branches == 0 && !self.may_have_returned {
-                self.variables[array].certain_use.get_or_insert(at);
-            }
+            self.note_use(array, element);
             // The kernel is given that one element and no more, so no syntax can reach another.
             if self.variables[array].role == Role::Written {
-                if !is_own {
+                if !self.is_own(&element.index) {
                     return Err(self.not_own_index(array, &element.index));
                 }
                 let Lowered { rust, device } = self.use_of(&element.expr);
@@ -132,15 +141,14 @@ impl Lower {
         let Lowered { rust: array, device } =
             self.place_after(&element.expr, indices.as_deref_mut())?;
         let whole = self.fix(&format!("au::through({device})"));
-        let (index, part) = match peel(&element.index) {
+        let (mut index, part) = match peel(&element.index) {
             Expr::Range(range) => self.span_of(&whole, range, element)?,
             index => {
                 let Lowered { rust, device } = self.value(index)?;
                 self.check("check_index", at, &format!("{whole}, {device}"));
-                (quote_spanned!(span=> At(#rust, #site)), format!("au::at({whole}, {device})"))
+                (self.checked_index(rust, element), format!("au::at({whole}, {device})"))
             }
         };
-        let mut index = quote_spanned!(span=> #runtime::#index);
         if let Some(indices) = indices {
             let name = Ident::new(&self.template.name("index"), span);
             indices.extend(quote_spanned!(span=> let #name = #index; let _ = &#array[#name];));
@@ -176,7 +184,7 @@ impl Lower {
         self.check("check_span", at, &arguments);
         let (start, site) = (start.rust, self.runtime.site(at));
         Ok((
-            quote_spanned!(span=> Span(#start, ::core::option::Option::#end, #site)),
+            quote_spanned!(span=> #runtime::Span(#start, ::core::option::Option::#end, #site)),
             format!("au::span({arguments})"),
         ))
     }
@@ -230,6 +238,7 @@ impl Lower {
             Lowered { rust: quote_spanned!(span=> *place), device: self.temporary(&device_place) };
         let operand = Lowered { rust: quote!(#name), device: value.device };
         let new = self.operate(op, old, operand);
+        self.settle_for_store(root_of(target));
         self.template.line(&format!("{device_place} = {};", new.device));
         let (operand, new) = (value.rust, new.rust);
         let update =
@@ -246,6 +255,7 @@ impl Lower {
             Expr::Infer(_) => return Ok(quote_spanned!(span=> { let _ = #rust; })),
             _ => {
                 let Lowered { rust: place, device: device_place } = self.target_of(target)?;
+                self.settle_for_store(root_of(target));
                 self.template.line(&format!("{device_place} = {device};"));
                 return Ok(quote_spanned!(span=> #place = #rust));
             }

@@ -20,6 +20,9 @@ impl Lower {
     pub(super) fn value(&mut self, expr: &Expr) -> Result<Lowered> {
         let expr = peel(expr);
         let span = generated(expr.span());
+        if let Some(read) = self.deferred_read(expr)? {
+            return Ok(read);
+        }
         if self.is_place(expr) {
             let Lowered { rust, device } = self.place(expr)?;
             return Ok(Lowered { rust, device: self.temporary(&device) });

@@ -1,0 +1,56 @@
+// Reads whose failure is acted on later. The macros' `deferred.rs` says why and when.
+
+namespace au {
+
+// Whether a type holds no reference, so that its zero is harmless and a store to it stays local.
+template <class T> constexpr bool PLAIN = true;
+template <class T> constexpr bool PLAIN<Ref<T>> = false;
+template <class T> constexpr bool PLAIN<Slice<T>> = false;
+template <class T, usize D> constexpr bool PLAIN<Grid<T, D>> = false;
+template <class T, usize N> constexpr bool PLAIN<Array<T, N>> = PLAIN<T>;
+template <class... T> constexpr bool PLAIN<Tuple<T...>> = (PLAIN<T> && ...);
+template <class T> AU_FN constexpr bool is_plain(const T& /*variable*/) { return PLAIN<T>; }
+
+// Until it is completed, such a fault's kind also holds the slice's number and the site.
+constexpr u32 DEFERRED = 7, SLICE_SHIFT = 3, SITE_SHIFT = 11;
+
+template <class P, class I> AU_FN bool check_read(Fault& fault, u32 site, const P& from, I index) {
+  return check_index(fault, site, through(from), index);
+}
+template <u32 NUMBER, class P, class I>
+AU_FN bool defer_read(Fault& fault, u32 site, const P& from, I index) {
+  return check_read(fault, site, from, index);
+}
+template <u32 NUMBER, class T>
+AU_FN bool defer_read(Fault& fault, u32 site, const Slice<T>& from, usize index) {
+  if (index >= from.to.len && fault.kind == 0) {
+    fault.kind = DEFERRED | NUMBER << SLICE_SHIFT | site << SITE_SHIFT;
+    fault.index = index;
+  }
+  return PLAIN<T> || fault.kind == 0;
+}
+
+template <class P, class I> AU_FN auto read(const P& from, I index) {
+  auto&& place = through(from);
+  return at(place, index);
+}
+template <class T> AU_FN T read(const Slice<T>& from, usize index) {
+  return index < from.to.len ? from.to[index] : T{};
+}
+
+template <class P> AU_FN usize extent(const P& /*from*/) { return 0; }
+template <class T> AU_FN usize extent(const Slice<T>& from) { return from.to.len; }
+
+template <u32 N> struct Completion {
+  Fault& fault;
+  usize lengths[N];
+  AU_FN ~Completion() {
+    if (AU_LIKELY(fault.kind % (1 << SLICE_SHIFT) != DEFERRED)) return;
+    const u32 slice = fault.kind % (1 << SITE_SHIFT) >> SLICE_SHIFT;
+    fault = {Fault::INDEX, fault.kind >> SITE_SHIFT, fault.index, 0, 0};
+#pragma unroll
+    for (u32 k = 0; k < N; ++k) fault.len = k == slice ? lengths[k] : fault.len;
+  }
+};
+
+}  // namespace au

@@ -1,0 +1,66 @@
+//! Reads whose failure is acted on later.
+//!
+//! A branch after each bounds check keeps a GPU from starting the next loads, which costs a sparse
+//! product 20%. So a failed read of a captured slice only notes the fault and gives zero. The code
+//! leaves before that zero can matter: at the next store to memory, call or unbounded loop.
+
+use syn::{Expr, Result, spanned::Spanned};
+
+use super::{Lower, Lowered, Role, peel};
+
+impl Lower {
+    /// Lowers `slice[index]` as a value, if `slice` is a capture or a parameter.
+    pub(super) fn deferred_read(&mut self, expr: &Expr) -> Result<Option<Lowered>> {
+        let Expr::Index(element) = expr else { return Ok(None) };
+        let is_fixed =
+            |&array: &usize| matches!(self.variables[array].role, Role::Read | Role::Reference);
+        let array = self.variable(&element.expr).filter(is_fixed);
+        let Some(array) = array.filter(|_| !matches!(peel(&element.index), Expr::Range(_))) else {
+            return Ok(None);
+        };
+        self.note_use(array, element);
+        let (slice, index) = (self.use_of(&element.expr), self.value(&element.index)?);
+        // Its length is looked up only on the way out, which saves the loop from keeping it.
+        let known = self.deferred.iter().position(|name| *name == slice.device);
+        let is_own_name = slice.device == self.variables[array].device_name;
+        let check = match known {
+            _ if !is_own_name || self.deferred.len() == MOST_SLICES => "check_read".into(),
+            Some(number) => format!("defer_read<{number}>"),
+            None => {
+                self.deferred.push(slice.device.clone());
+                format!("defer_read<{}>", self.deferred.len() - 1)
+            }
+        };
+        let arguments = format!("{}, {}", slice.device, index.device);
+        self.check(&check, element.span(), &arguments);
+        let (array, at) = (slice.rust, self.checked_index(index.rust, element));
+        let rust = quote::quote_spanned!(crate::generated(element.span())=> #array[#at]);
+        Ok(Some(Lowered { rust, device: self.temporary(&format!("au::read({arguments})")) }))
+    }
+
+    /// Leaves the function if a read has failed.
+    pub(super) fn settle(&mut self) {
+        self.template.line("if (fault.kind) return {};");
+    }
+
+    /// The same before a store, unless `root` is a variable that holds no reference.
+    pub(super) fn settle_for_store(&mut self, root: &Expr) {
+        if self.variable(root).is_none() {
+            return self.settle();
+        }
+        let root = self.use_of(root).device;
+        self.template.line(&format!("if (!au::is_plain({root}) && fault.kind) return {{}};"));
+    }
+
+    /// The statement that completes a deferred fault, when the function ends.
+    pub(super) fn completion(&self) -> Option<String> {
+        let lengths: Vec<_> =
+            self.deferred.iter().map(|slice| format!("au::extent({slice})")).collect();
+        let (count, lengths) = (lengths.len(), lengths.join(", "));
+        (count > 0)
+            .then(|| format!("const au::Completion<{count}> completion{{fault, {{{lengths}}}}};"))
+    }
+}
+
+/// As many as the prelude's code for a deferred fault has room for.
+const MOST_SLICES: usize = 256;

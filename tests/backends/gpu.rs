@@ -7,9 +7,10 @@ use aureole_gpu_runtime::{Driver, Geometry, Gpu};
 use aureole_test_support::{Need, Suite, needs};
 
 type Result<T = ()> = std::result::Result<T, DeviceError>;
+type Test<D> = fn(&Gpu<D>) -> Result;
 
 pub fn add<D: Driver>(suite: &mut Suite, backend: &str, need: &Need) {
-    let tests: [(_, fn(&Gpu<D>) -> Result); 4] = [
+    let tests: [(_, Test<D>); 4] = [
         ("other_devices_are_refused", other_devices_are_refused),
         ("repeated_sequences_become_graphs", repeated_sequences_become_graphs),
         ("foreign_kernels_keep_their_place", foreign_kernels_keep_their_place),

@@ -9,6 +9,7 @@ use std::process::ExitCode;
 
 use aureole_backend_host::Host;
 use aureole_backend_sim::SimDriver;
+use aureole_conformance::AnyDevice;
 use aureole_gpu_runtime::{Driver, Gpu, vendor::VendorDriver};
 use aureole_test_support::{Need, Suite};
 
@@ -26,12 +27,12 @@ fn main() -> ExitCode {
     let simulator = add_gpu::<SimDriver<32>>(&mut suite, "sim32");
     add_gpu::<SimDriver<64>>(&mut suite, "sim64");
     let cuda = add_gpu::<VendorDriver<aureole_backend_cuda::Nvidia>>(&mut suite, "cuda");
-    suite.add_large("cuda", aureole_backend_cuda::Cuda::new);
+    suite.add_large("cuda", || aureole_backend_cuda::Cuda::new().map(AnyDevice::new));
     gpu::add_cublas(&mut suite);
     #[cfg(feature = "hip")]
     {
         add_gpu::<VendorDriver<aureole::hip::Amd>>(&mut suite, "hip");
-        suite.add_large("hip", aureole::Hip::new);
+        suite.add_large("hip", || aureole::Hip::new().map(AnyDevice::new));
     }
     #[cfg(not(feature = "hip"))]
     suite.add(

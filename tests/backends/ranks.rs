@@ -79,6 +79,8 @@ pub fn add_failures(suite: &mut Suite) {
 /// Does this process's part, if `run_job` started it.
 #[cfg(feature = "mpi")]
 pub fn as_mpi_rank() -> Option<std::process::ExitCode> {
+    use aureole_conformance::AnyDevice;
+
     fn all<B: Backend>(dev: B, comm: &Comm) -> Result<()> {
         aureole_conformance::check_halos(&dev, comm).map(|()| println!("passed"))
     }
@@ -95,8 +97,8 @@ pub fn as_mpi_rank() -> Option<std::process::ExitCode> {
         assert!(Mpi::init().is_err());
         match job.as_str() {
             "host1" => all(aureole_backend_host::Host::with_threads(1)?, &comm),
-            "sim32" => all(aureole_backend_sim::Sim::<32>::new()?, &comm),
-            "cuda" => all(aureole_backend_cuda::Cuda::new()?, &comm),
+            "sim32" => all(AnyDevice::new(aureole_backend_sim::Sim::<32>::new()?), &comm),
+            "cuda" => all(AnyDevice::new(aureole_backend_cuda::Cuda::new()?), &comm),
             "large" => large(&comm),
             how => fail(&comm, how),
         }

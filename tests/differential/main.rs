@@ -14,16 +14,19 @@ use aureole::{Backend, backend::Result};
 use aureole_backend_cuda::Cuda;
 use aureole_backend_host::Host;
 use aureole_backend_sim::Sim;
+use aureole_conformance::AnyDevice;
 use aureole_test_support::{Need, Suite, needs};
 
 fn main() -> ExitCode {
     case::hush_expected_panics();
     let mut suite = Suite::default();
     add(&mut suite, "host", &[], || Host::with_threads(2));
-    add(&mut suite, "sim32", &[], Sim::<32>::new);
-    add(&mut suite, "cuda", &[&needs::cuda()], Cuda::new);
+    add(&mut suite, "sim32", &[], || Sim::<32>::new().map(AnyDevice::new));
+    add(&mut suite, "cuda", &[&needs::cuda()], || Cuda::new().map(AnyDevice::new));
     #[cfg(feature = "hip")]
-    add(&mut suite, "hip", &[&Need::backend("hip", aureole::Hip::new)], aureole::Hip::new);
+    add(&mut suite, "hip", &[&Need::backend("hip", aureole::Hip::new)], || {
+        aureole::Hip::new().map(AnyDevice::new)
+    });
     suite.run()
 }
 

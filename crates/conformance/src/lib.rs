@@ -11,6 +11,7 @@
 
 mod arrays;
 mod data;
+mod erased;
 mod faults;
 mod halos;
 mod kernels;
@@ -21,8 +22,11 @@ mod reduce;
 mod suite;
 mod views;
 
+use std::sync::Arc;
+
 use aureole_halo_comm::{Comm, Threads};
-use aureole_memory_core::{Backend, Error};
+use aureole_memory_core::{Backend, Error, Form};
+pub use erased::AnyDevice;
 use proptest::{
     strategy::Strategy,
     test_runner::{Config, RngSeed, TestRunner},
@@ -45,6 +49,7 @@ macro_rules! main {
 /// Opens a new queue of a backend.
 pub type Open<B> = fn() -> std::result::Result<B, Error>;
 
+type Opener<B> = Arc<dyn Fn() -> std::result::Result<B, Error> + Send + Sync>;
 type Result<T = ()> = aureole_halo_comm::Result<T>;
 type Tests<B> = Vec<(&'static str, fn(&B) -> Result)>;
 
@@ -58,6 +63,20 @@ impl Suite {
     /// Adds every test, for one backend. Returns what they need, for tests of one's own.
     pub fn add_backend<B: Backend>(&mut self, backend: &'static str, open: Open<B>) -> Need {
         let need = Need::backend(backend, open);
+        if const { matches!(B::FORM, Form::Device) && !B::UNIFIED } {
+            self.add_device(backend, &need, Arc::new(move || open().map(AnyDevice::new)));
+        } else {
+            self.add_all(backend, &need, Arc::new(open));
+        }
+        need
+    }
+
+    /// This is not generic, so it is compiled with this crate.
+    fn add_device(&mut self, backend: &str, need: &Need, open: Opener<AnyDevice>) {
+        self.add_all(backend, need, open);
+    }
+
+    fn add_all<B: Backend>(&mut self, backend: &str, need: &Need, open: Opener<B>) {
         let groups = [
             ("memory", memory::tests()),
             ("arrays", arrays::tests()),
@@ -71,10 +90,11 @@ impl Suite {
         ];
         let last = groups.len() + 1;
         for (number, (group, tests)) in (1..).zip(groups) {
-            self.add_group(&format!("{backend}::{number:02}_{group}"), &need, open, tests);
+            self.add_group(&format!("{backend}::{number:02}_{group}"), need, &open, tests);
         }
         for (name, test) in halos::tests() {
-            self.add(&format!("{backend}::{last:02}_halos::{name}"), &[&need], move || {
+            let open = open.clone();
+            self.add(&format!("{backend}::{last:02}_halos::{name}"), &[need], move || {
                 for ranks in [1, 2, 3, 4, 7] {
                     Threads::run(ranks, |comm| test(&open()?, &comm)).unwrap();
                 }
@@ -82,17 +102,24 @@ impl Suite {
                 Threads::run(3, |comm| test(&shared, &comm)).unwrap();
             });
         }
-        need
     }
 
     /// Adds the tests that take billions of indices and 5 GiB, which only a real GPU runs quickly.
-    pub fn add_large<B: Backend>(&mut self, backend: &'static str, open: Open<B>) {
+    pub fn add_large(&mut self, backend: &'static str, open: Open<AnyDevice>) {
+        let (need, open) = (Need::backend(backend, open), Arc::new(open) as Opener<_>);
         let tests = [reduce::large_tests(), partition::large_tests()].concat();
-        self.add_group(&format!("{backend}::large"), &Need::backend(backend, open), open, tests);
+        self.add_group(&format!("{backend}::large"), &need, &open, tests);
     }
 
-    fn add_group<B: Backend>(&mut self, group: &str, need: &Need, open: Open<B>, tests: Tests<B>) {
+    fn add_group<B: Backend>(
+        &mut self,
+        group: &str,
+        need: &Need,
+        open: &Opener<B>,
+        tests: Tests<B>,
+    ) {
         for (name, test) in tests {
+            let open = open.clone();
             self.add(&format!("{group}::{name}"), &[need], move || {
                 test(&open().unwrap()).unwrap_or_else(|error| panic!("{error}"));
             });

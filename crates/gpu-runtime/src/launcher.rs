@@ -90,10 +90,8 @@ impl<D: Driver> Launcher<D> {
         if task.scratch > 0 {
             // Clearing afterwards keeps it out of the time that the caller waits.
             // SAFETY: the block is at least this long.
-            stream
-                .flushed()
-                .and_then(|driver| unsafe { driver.zero(scratch, task.scratch) })
-                .inspect_err(|_| state.scratch = None)?;
+            let clear = |driver: &D| unsafe { driver.zero(scratch, task.scratch) };
+            stream.flushed().and_then(clear).inspect_err(|_| state.scratch = None)?;
         }
         drop(state);
 

@@ -31,10 +31,13 @@ struct Recorder<D: Driver> {
     key: Vec<u8>,
     /// The hashes of sequences that have come once. Only one that comes again is worth a graph.
     seen: FxHashSet<u64>,
-    graphs: FxHashMap<Vec<u8>, (D::Graph, Vec<Arc<D::Function>>)>,
+    graphs: FxHashMap<Vec<u8>, Recorded<D>>,
     misses: usize,
     replays: usize,
 }
+
+/// A graph, and the functions that it needs.
+type Recorded<D> = (<D as Driver>::Graph, Vec<Arc<<D as Driver>::Function>>);
 
 struct Held<D: Driver> {
     function: Arc<D::Function>,

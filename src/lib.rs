@@ -67,4 +67,8 @@ pub mod prelude {
 mod manual {
     #[doc = include_str!("../docs/kernels.md")]
     struct Kernels;
+    #[doc = include_str!("../docs/arrays.md")]
+    struct Arrays;
+    #[doc = include_str!("../docs/backends.md")]
+    struct Backends;
 }

@@ -39,6 +39,11 @@ pub fn all<B: Backend>(large: usize) -> Vec<(&'static str, Run<B>, Vec<usize>)> 
         ("triad/f64", triad),
     ];
     let mut cases = Vec::from(on_arrays.map(|(case, run)| (case, run, sizes.clone())));
+    cases.push((
+        "stencil/f64",
+        kernels::stencil,
+        [10_usize, 50, 127, 400].map(|side| side.pow(3)).into(),
+    ));
     if !B::UNIFIED {
         cases.push(("spmv/f64", kernels::sparse_product, vec![1000, 1 << 17, 777_777, 1 << 23]));
         cases.push(("launch", kernels::launch, vec![1, 100]));
@@ -52,7 +57,7 @@ impl<B: Backend> Bench<'_, B> {
         self.backend == "host"
     }
 
-    fn random<T: Element>(&self, item: fn(&mut fastrand::Rng) -> T) -> (Vec<T>, Array<T, B>) {
+    pub fn random<T: Element>(&self, item: fn(&mut fastrand::Rng) -> T) -> (Vec<T>, Array<T, B>) {
         let mut random = fastrand::Rng::with_seed(self.n as u64);
         let values: Vec<_> = (0..self.n).map(|_| item(&mut random)).collect();
         (values.clone(), Array::from_vec(self.dev, values).unwrap())

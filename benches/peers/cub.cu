@@ -177,6 +177,27 @@ struct Product : OnDevice<double, int> {
   }
 };
 
+static __global__ void sum_neighbours(const double* __restrict__ u, double* __restrict__ v,
+                                      int side) {
+  const int k = 1 + blockIdx.x * blockDim.x + threadIdx.x,
+            j = 1 + blockIdx.y * blockDim.y + threadIdx.y;
+  if (k >= side - 1 || j >= side - 1) return;
+  const int plane = side * side, p = (1 + blockIdx.z) * plane + j * side + k;
+  v[p] = u[p - 1] + u[p] + u[p + 1] + u[p - side] + u[p + side] + u[p - plane] + u[p + plane];
+}
+
+struct Stencil : OnDevice<double, int> {
+  using OnDevice::OnDevice;
+  int side = std::lround(std::cbrt(n));
+  double run() override {
+    const unsigned inner = side - 2;
+    sum_neighbours<<<dim3((inner + 63) / 64, (inner + 3) / 4, inner), dim3(64, 4), 0, stream>>>(
+        in, out, side);
+    check(cudaStreamSynchronize(stream));
+    return 0;
+  }
+};
+
 Case* make_case(const std::string& name, const void* input, size_t n) {
   if (name == "sum/f64 cub") return new Sum<Return::COPIED>(input, n);
   if (name == "sum/f64 cub-mapped") return new Sum<Return::MAPPED>(input, n);
@@ -187,5 +208,6 @@ Case* make_case(const std::string& name, const void* input, size_t n) {
   if (name == "triad/f64 cuda") return new Triad(input, n);
   if (name == "launch driver") return new Launches(input, n);
   if (name == "spmv/f64 cuda") return new Product(*static_cast<const Matrix*>(input));
+  if (name == "stencil/f64 cuda") return new Stencil(input, n);
   return nullptr;
 }

@@ -6,6 +6,7 @@ use std::{
 };
 
 use aureole::prelude::*;
+use rayon::prelude::*;
 
 use crate::cases::Bench;
 
@@ -102,5 +103,45 @@ pub fn sparse_product<B: Backend>(bench: &mut Bench<'_, B>, case: &'static str) 
         theirs.run();
         assert!(theirs.wrote(y.host().unwrap()));
         bench.compare(case, peer, || ours(&mut y), || theirs.run());
+    }
+}
+
+/// A seven-point stencil inside a cube of `n` cells, through views in three dimensions.
+pub fn stencil<B: Backend>(bench: &mut Bench<'_, B>, case: &'static str) {
+    let ((values, u), dev) = (bench.random(fastrand::Rng::f64), bench.dev);
+    let side = (u.len() as f64).cbrt().round() as usize;
+    let (mut v, mut expected) = (Array::zeros(dev, u.len()).unwrap(), vec![0.0; u.len()]);
+    let ours = |v: &mut Array<f64, B>| {
+        let (u, mut v) = (u.shaped([side; 3]).unwrap(), v.shaped_mut([side; 3]).unwrap());
+        let sum = kernel!([&u, &mut v], |[i, j, k]| {
+            let along = u[[i, j, k - 1]] + u[[i, j, k]] + u[[i, j, k + 1]];
+            v[[i, j, k]] =
+                along + u[[i, j - 1, k]] + u[[i, j + 1, k]] + u[[i - 1, j, k]] + u[[i + 1, j, k]];
+        });
+        dev.for_each([(); 3].map(|()| 1..side - 1), sum).and_then(|()| dev.synchronize()).unwrap();
+    };
+    let rayon = |v: &mut [f64]| {
+        v.par_chunks_mut(side * side).enumerate().skip(1).take(side - 2).for_each(|(i, plane)| {
+            for j in 1..side - 1 {
+                let row = |i, j, k| &values[(i * side + j) * side + k..][..side - 2];
+                let [a, b, c] = [0, 1, 2].map(|k| row(i, j, k));
+                let [d, e, f, g] =
+                    [(i, j - 1), (i, j + 1), (i - 1, j), (i + 1, j)].map(|(i, j)| row(i, j, 1));
+                for (k, v) in plane[j * side + 1..][..side - 2].iter_mut().enumerate() {
+                    *v = a[k] + b[k] + c[k] + d[k] + e[k] + f[k] + g[k];
+                }
+            }
+        });
+    };
+    rayon(&mut expected);
+    ours(&mut v);
+    assert!(v.host().unwrap() == expected);
+    for (peer, theirs) in bench.open(case, &[], &["cuda"], &values) {
+        theirs.run();
+        assert!(theirs.wrote(&expected));
+        bench.compare(case, peer, || ours(&mut v), || theirs.run());
+    }
+    if B::UNIFIED {
+        bench.compare(case, "rayon", || ours(&mut v), || rayon(&mut expected));
     }
 }

@@ -216,7 +216,7 @@ where
 
     #[inline]
     fn pack(&self, arguments: &mut Arguments) {
-        arguments.push([self.1.start, self.1.shape]);
+        arguments.push([self.1.start, self.1.shape, self.1.reciprocals]);
         self.0.captures.pack(arguments);
     }
 
@@ -224,9 +224,9 @@ where
         let argument = if D == 1 { "own[0]" } else { "own" };
         let declared = Declarations {
             has_own_index: true,
-            parameters: format!(",\n    const au::Array<au::Array<au::usize, {D}>, 2> domain"),
+            parameters: format!(",\n    const au::Array<au::Array<au::usize, {D}>, 3> domain"),
             statements: format!(
-                "  const auto own = au::locate(position, domain[0], domain[1]);\n  \
+                "  const auto own = au::locate(position, domain[0], domain[1], domain[2]);\n  \
                  const auto argument = {argument};\n"
             ),
         };

@@ -42,7 +42,9 @@ impl<const D: usize> Indices<D> for [Range<usize>; D] {
             shape.into_iter().try_fold(1, usize::checked_mul)
         };
         let len = len.ok_or_else(|| Error::TooManyIndices { shape: shape.to_vec() })?;
-        Ok(Domain { start: self.map(|range| range.start), shape, len })
+        let reciprocals =
+            array::from_fn(|axis| if axis > 0 { usize::MAX / shape[axis].max(1) } else { 0 });
+        Ok(Domain { start: self.map(|range| range.start), shape, reciprocals, len })
     }
 }
 
@@ -51,6 +53,9 @@ impl<const D: usize> Indices<D> for [Range<usize>; D] {
 pub struct Domain<const D: usize> {
     pub(crate) start: [usize; D],
     pub(crate) shape: [usize; D],
+    /// `usize::MAX / shape`. Where both are below 2^32, a position divided by a length is the high
+    /// word of `(position + 1) * reciprocal`.
+    pub(crate) reciprocals: [usize; D],
     len: usize,
 }
 
@@ -74,8 +79,13 @@ impl<const D: usize> Domain<D> {
     pub(crate) fn locate(&self, mut position: usize) -> [usize; D] {
         let mut index = self.start;
         for axis in (1..D).rev() {
-            index[axis] += position % self.shape[axis];
-            position /= self.shape[axis];
+            let len = self.shape[axis];
+            let outer = match (position | len) >> 32 {
+                0 => (position + 1).carrying_mul(self.reciprocals[axis], 0).1,
+                _ => position / len,
+            };
+            index[axis] += position - outer * len;
+            position = outer;
         }
         index[0] += position;
         index
@@ -149,3 +159,22 @@ macro_rules! several {
     )*};
 }
 several!(2 3 4);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn positions_are_divided_exactly() {
+        let edges =
+            [1, 2, 3, 7, 641, 65_537, 1 << 31, (1 << 32) - 2, (1 << 32) - 1, 1 << 32, 1 << 40];
+        for len in edges {
+            let domain = [usize::MAX / len, len].into_domain().unwrap();
+            for position in
+                edges.into_iter().flat_map(|edge| [edge - 1, edge, (edge / len * len).max(1) - 1])
+            {
+                assert_eq!(domain.locate(position), [position / len, position % len]);
+            }
+        }
+    }
+}

@@ -132,13 +132,14 @@ template <class T> AU_FN Items<T> span(Items<T> place, usize start, usize end) {
 }
 AU_FN usize after(usize last) { return last + 1 == 0 ? last : last + 1; }
 
-// The index at a position of a loop. The last dimension moves fastest.
+// The index at a position of a loop, as in `domain.rs`.
 template <usize D>
-AU_FN Array<usize, D> locate(usize position, Array<usize, D> start, const Array<usize, D>& shape) {
+AU_FN Array<usize, D> locate(usize position, Array<usize, D> start, const Array<usize, D>& shape,
+                             const Array<usize, D>& reciprocals) {
   for (usize axis = D - 1; axis > 0; --axis) {
-    // Division is several times quicker in 32 bits.
     const bool is_narrow = (position | shape[axis]) >> 32 == 0;
-    const usize outer = is_narrow ? u32(position) / u32(shape[axis]) : position / shape[axis];
+    const usize outer =
+        is_narrow ? usize(u128(position + 1) * reciprocals[axis] >> 64) : position / shape[axis];
     start[axis] += position - outer * shape[axis];
     position = outer;
   }

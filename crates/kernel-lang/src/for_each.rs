@@ -85,8 +85,6 @@ impl ForEach {
 
 impl Skeleton for ForEach {
     const THREADS: u32 = 256;
-    /// On an H100 this takes a short sparse product from 6.3 to 4.8 µs, and a long one from 577 to 568.
-    const SPENDS_REGISTERS: bool = true;
 
     fn write(_: &mut Source) -> SkeletonSource {
         SkeletonSource {

@@ -54,10 +54,6 @@ pub trait Skeleton {
     /// Threads in a block.
     const THREADS: u32;
 
-    /// Whether the compiler may spend registers to keep more loads in flight, at the cost of having
-    /// fewer blocks resident.
-    const SPENDS_REGISTERS: bool = false;
-
     /// Writes the C++, which may depend on the type `Self` and on nothing else.
     fn write(source: &mut Source) -> SkeletonSource;
 
@@ -105,8 +101,7 @@ pub unsafe fn launch_device<A, R, K: Body<A, R>, S: Skeleton>(
     let program = || {
         let mut source = Source::default();
         let (body, skeleton) = (body.write(&mut source), S::write(&mut source));
-        let bounds = format!("{}{}", S::THREADS, if S::SPENDS_REGISTERS { ", 1" } else { "" });
-        assemble(source, body, skeleton, &bounds)
+        assemble(source, body, skeleton, S::THREADS)
     };
     let task = DeviceTask {
         key: typeid::of::<(K, S)>(),
@@ -129,7 +124,7 @@ const PRELUDE: &str = concat!(
     include_str!("prelude/atomics.cuh"),
 );
 
-fn assemble(source: Source, body: BodySource, skeleton: SkeletonSource, bounds: &str) -> Program {
+fn assemble(source: Source, body: BodySource, skeleton: SkeletonSource, threads: u32) -> Program {
     let BodySource { origin, parameters: captures, lambda } = body;
     let SkeletonSource { name, definitions, parameters, statements } = skeleton;
     let file = Path::new(origin.file()).file_stem().unwrap_or_default().to_string_lossy();
@@ -138,7 +133,7 @@ fn assemble(source: Source, body: BodySource, skeleton: SkeletonSource, bounds: 
     let (prelude, functions) = (PRELUDE, source.definitions);
     let text = format!(
         "{prelude}\n{functions}{definitions}\n\
-         extern \"C\" __global__ void __launch_bounds__({bounds}) {entry}(\n    \
+         extern \"C\" __global__ void __launch_bounds__({threads}) {entry}(\n    \
          const au::Launch launch, {parameters}{captures}) {{\n  \
          const auto body = au::reporting(launch, {lambda});\n  \
          {statements}\n}}\n"

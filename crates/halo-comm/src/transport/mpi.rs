@@ -5,7 +5,7 @@
 //! questions until every rank is ending.
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     collections::{HashMap, HashSet},
     ffi::c_int,
     mem::{self, MaybeUninit},
@@ -68,7 +68,12 @@ impl Mpi {
         let (rank, size) = (world.rank() as usize, world.size() as usize);
         let node = world.split_shared(world.rank());
         let node = Node { rank: node.rank() as usize, size: node.size() as usize };
-        let session = Session { state: RefCell::default(), world, _universe: universe };
+        let session = Session {
+            state: RefCell::default(),
+            world,
+            _universe: universe,
+            echo: Echo::default(),
+        };
         Ok(Self(Comm::new(session, rank, size, node)))
     }
 
@@ -82,6 +87,21 @@ struct Session {
     state: RefCell<State>,
     world: SimpleCommunicator,
     _universe: Universe,
+    /// This stands last, so it is dropped when MPI has been finalised.
+    echo: Echo,
+}
+
+/// Whether this rank fails only because another has ended. The launcher kills the job as soon as one
+/// process fails, so such a rank lingers, to let the other print the cause first.
+#[derive(Default)]
+struct Echo(Cell<bool>);
+
+impl Drop for Echo {
+    fn drop(&mut self) {
+        if self.0.get() {
+            thread::sleep(Duration::from_secs(2));
+        }
+    }
 }
 
 #[derive(Default)]
@@ -220,7 +240,9 @@ impl Transport for Session {
         if self.state.borrow_mut().asked.insert(rank) {
             self.start_send(rank, TELL_ME_WHEN_YOU_END, Vec::new())?;
         }
-        Ok(self.state.borrow().ended.contains(&rank))
+        let has_ended = self.state.borrow().ended.contains(&rank);
+        self.echo.0.set(self.echo.0.get() || has_ended);
+        Ok(has_ended)
     }
 }
 

@@ -11,7 +11,8 @@ template <class T, usize N> constexpr bool PLAIN<Array<T, N>> = PLAIN<T>;
 template <class... T> constexpr bool PLAIN<Tuple<T...>> = (PLAIN<T> && ...);
 template <class T> AU_FN constexpr bool is_plain(const T& /*variable*/) { return PLAIN<T>; }
 
-// Until it is completed, such a fault's kind also holds the slice's number and the site.
+// Until it is completed, such a fault's kind also holds the site, and a number for the slice
+// or for the grid's dimension.
 constexpr u32 DEFERRED = 7, SLICE_SHIFT = 3, SITE_SHIFT = 11;
 
 template <class P, class I> AU_FN bool check_read(Fault& fault, u32 site, const P& from, I index) {
@@ -21,13 +22,24 @@ template <u32 NUMBER, class P, class I>
 AU_FN bool defer_read(Fault& fault, u32 site, const P& from, I index) {
   return check_read(fault, site, from, index);
 }
-template <u32 NUMBER, class T>
-AU_FN bool defer_read(Fault& fault, u32 site, const Slice<T>& from, usize index) {
-  if (index >= from.to.len && fault.kind == 0) {
+template <u32 NUMBER> AU_FN void defer(Fault& fault, u32 site, usize index, usize len) {
+  if (index >= len && fault.kind == 0) {
     fault.kind = DEFERRED | NUMBER << SLICE_SHIFT | site << SITE_SHIFT;
     fault.index = index;
   }
+}
+template <u32 NUMBER, class T>
+AU_FN bool defer_read(Fault& fault, u32 site, const Slice<T>& from, usize index) {
+  defer<NUMBER>(fault, site, index, from.to.len);
   return PLAIN<T> || fault.kind == 0;
+}
+template <u32 NUMBER, class T, usize D, u32 AXIS = 0>
+AU_FN bool defer_read(Fault& fault, u32 site, const Grid<T, D>& from, Array<usize, D> index) {
+  if constexpr (AXIS < D) {
+    defer<NUMBER + AXIS>(fault, site, index[AXIS], from.extents[AXIS]);
+    defer_read<NUMBER, T, D, AXIS + 1>(fault, site, from, index);
+  }
+  return true;
 }
 
 template <class P, class I> AU_FN auto read(const P& from, I index) {
@@ -37,9 +49,17 @@ template <class P, class I> AU_FN auto read(const P& from, I index) {
 template <class T> AU_FN T read(const Slice<T>& from, usize index) {
   return index < from.to.len ? from.to[index] : T{};
 }
+template <class T, usize D> AU_FN T read(const Grid<T, D>& from, Array<usize, D> index) {
+  bool is_inside = true;
+  for (usize axis = 0; axis < D; ++axis) is_inside &= index[axis] < from.extents[axis];
+  return is_inside ? at(from, index) : T{};
+}
 
-template <class P> AU_FN usize extent(const P& /*from*/) { return 0; }
-template <class T> AU_FN usize extent(const Slice<T>& from) { return from.to.len; }
+template <class P> AU_FN usize extent(const P& /*from*/, usize /*axis*/) { return 0; }
+template <class T> AU_FN usize extent(const Slice<T>& from, usize /*axis*/) { return from.to.len; }
+template <class T, usize D> AU_FN usize extent(const Grid<T, D>& from, usize axis) {
+  return from.extents[axis % D];
+}
 
 template <u32 N> struct Completion {
   Fault& fault;

@@ -1,7 +1,7 @@
 //! Reads whose failure is acted on later.
 //!
 //! A branch after each bounds check keeps a GPU from starting the next loads, which costs a sparse
-//! product 20%. So a failed read of a captured slice only notes the fault and gives zero. The code
+//! product 20%. So a failed read of a captured array only notes the fault and gives zero. The code
 //! leaves before that zero can matter: at the next store to memory, call or unbounded loop.
 
 use syn::{Expr, Result, spanned::Spanned};
@@ -25,10 +25,10 @@ impl Lower {
         let is_own_name = slice.device == self.variables[array].device_name;
         let check = match known {
             _ if !is_own_name || self.deferred.len() == MOST_SLICES => "check_read".into(),
-            Some(number) => format!("defer_read<{number}>"),
+            Some(number) => format!("defer_read<{}>", AXES * number),
             None => {
                 self.deferred.push(slice.device.clone());
-                format!("defer_read<{}>", self.deferred.len() - 1)
+                format!("defer_read<{}>", AXES * (self.deferred.len() - 1))
             }
         };
         let arguments = format!("{}, {}", slice.device, index.device);
@@ -54,8 +54,11 @@ impl Lower {
 
     /// The statement that completes a deferred fault, when the function ends.
     pub(super) fn completion(&self) -> Option<String> {
-        let lengths: Vec<_> =
-            self.deferred.iter().map(|slice| format!("au::extent({slice})")).collect();
+        let lengths: Vec<_> = self
+            .deferred
+            .iter()
+            .flat_map(|slice| (0..AXES).map(move |axis| format!("au::extent({slice}, {axis})")))
+            .collect();
         let (count, lengths) = (lengths.len(), lengths.join(", "));
         (count > 0)
             .then(|| format!("const au::Completion<{count}> completion{{fault, {{{lengths}}}}};"))
@@ -63,4 +66,6 @@ impl Lower {
 }
 
 /// As many as the prelude's code for a deferred fault has room for.
-const MOST_SLICES: usize = 256;
+const MOST_SLICES: usize = 256 / AXES;
+/// Each slice or grid has a number for every dimension that a grid can have.
+const AXES: usize = 4;

@@ -34,12 +34,12 @@ impl<D: Driver> Programs<D> {
         &mut self,
         driver: &D,
         key: TypeId,
-        write: &dyn Fn() -> Program,
+        write: &dyn Fn() -> Result<Program>,
     ) -> Result<usize> {
         if let Some(&position) = self.positions.get(&key) {
             return Ok(position);
         }
-        let mut program = write();
+        let mut program = write()?;
         program.source.insert_str(0, concat!(include_str!("runtime.cuh"), "\n"));
         dump(&program)?;
 

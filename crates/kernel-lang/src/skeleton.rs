@@ -7,7 +7,7 @@
 use std::{ops::Range, path::Path};
 
 pub use aureole_memory_core::Arguments;
-use aureole_memory_core::{Backend, DeviceTask, Launch, Program, Result, Site, Task};
+use aureole_memory_core::{Backend, DeviceTask, Error, Launch, Program, Result, Site, Task};
 
 use crate::fault::{self, InKernel};
 pub use crate::{
@@ -101,7 +101,10 @@ pub unsafe fn launch_device<A, R, K: Body<A, R>, S: Skeleton>(
     let program = || {
         let mut source = Source::default();
         let (body, skeleton) = (body.write(&mut source), S::write(&mut source));
-        assemble(source, body, skeleton, S::THREADS)
+        match source.recursive {
+            Some(function) => Err(Error::Recursive { origin: body.origin, function }),
+            None => Ok(assemble(source, body, skeleton, S::THREADS)),
+        }
     };
     let task = DeviceTask {
         key: typeid::of::<(K, S)>(),

@@ -75,6 +75,8 @@ pub fn any_value<T>() -> T {
 pub struct Source {
     pub(crate) definitions: String,
     pub(crate) sites: Vec<Site>,
+    /// A function that was found to call itself, which leaves the source unusable.
+    pub(crate) recursive: Option<String>,
     structs: HashMap<Type, String>,
     /// The name of each function, or `None` while its body is being written.
     functions: HashMap<TypeId, Option<String>>,
@@ -169,8 +171,7 @@ impl Source {
         let borrows = matches!(parameters.first(), Some(Type::Reference(_)));
         let name = match self.functions.entry(key) {
             Entry::Occupied(known) => known.get().clone().unwrap_or_else(|| {
-                self.definitions +=
-                    &format!("#error the #[device] function {label} is recursive\n");
+                self.recursive = Some(label.into());
                 label.into()
             }),
             Entry::Vacant(new) => {

@@ -63,6 +63,10 @@ pub enum Error {
     #[error("the kernel at {origin} did not compile for the device:\n{log}")]
     Compile { origin: Site, log: String },
 
+    /// A `#[device]` function calls itself, in a way that rustc could not see.
+    #[error("the kernel at {origin} calls `{function}`, which is recursive; write a loop")]
+    Recursive { origin: Site, function: String },
+
     /// A call into a driver or the operating system failed.
     #[error("{call} failed: {message}")]
     Driver { call: &'static str, message: String },

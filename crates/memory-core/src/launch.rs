@@ -67,7 +67,7 @@ pub struct DeviceTask<'a> {
     /// Equal keys mean equal programs, so a backend finds a compiled one without its source.
     pub key: TypeId,
     /// Writes the program.
-    pub program: &'a dyn Fn() -> Program,
+    pub program: &'a dyn Fn() -> Result<Program>,
     /// The entry point's arguments after the first, each at its C alignment.
     pub arguments: &'a [u8],
     /// Blocks in the grid, at least one.

@@ -113,6 +113,6 @@ fn recursion_through_another_value_is_refused_at_the_launch() -> Result<()> {
         }
     }
     let launch = Sim::<32>::new()?.for_each(1, kernel!([], |_| assert!(Count(2).depth() == 2)));
-    assert!(launch.unwrap_err().to_string().contains("depth is recursive"));
+    assert!(launch.unwrap_err().to_string().contains("calls `depth`, which is recursive"));
     Ok(())
 }

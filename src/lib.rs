@@ -9,29 +9,32 @@ pub use aureole_backend_host::Host;
 #[cfg(feature = "sim")]
 pub use aureole_backend_sim::Sim;
 #[cfg(any(feature = "cuda", feature = "hip", feature = "sim"))]
-pub use aureole_gpu_runtime::{DeviceInfo, ForeignKernel, Geometry, Gpu, Interop};
-#[cfg(feature = "mpi")]
-pub use aureole_halo_comm::Mpi;
+pub use aureole_gpu_runtime::{
+    Device, DeviceInfo, ForeignKernel, Geometry, Gpu, Interop, PoolUsage,
+};
 pub use aureole_halo_comm::{
     Comm, Error, Field, Layout, Node, PendingUpdate, Result, Threads, launched_ranks,
 };
+#[cfg(feature = "mpi")]
+pub use aureole_halo_comm::{GpuVendor, Mpi};
 #[doc(hidden)]
 pub use aureole_kernel_lang::__private;
 pub use aureole_kernel_lang::{
-    Atomic, AtomicNumber, Element, Grid, Indices, Integer, Kernel, Loops, Number, Real, Rows,
+    Atomic, AtomicNumber, Element, Fill, Grid, Indices, Integer, Kernel, Loops, Number, Real, Rows,
     ValueKernel, device, kernel,
 };
 pub use aureole_memory_core::{
     Array, AtomicView, Backend, Element, Error as DeviceError, Event, Fault, FaultKind, Flat,
-    Record, Row, Shape, Shaped, Single, Value, View, ViewMut,
+    MemoryMap, Record, Residence, Row, Shape, Shaped, Single, Space, Value, View, ViewMut,
+    WriteOnly, profile,
 };
 pub use aureole_parallel_algos::{Algorithms, Max, Min, Reducer, ReproducibleSum, Sum};
 
 /// What a backend of one's own is written with.
 pub mod backend {
     pub use aureole_memory_core::{
-        ALIGNMENT, Backend, DeviceTask, Direction, Error, Event, Form, Launch, Marker, Pool,
-        Program, Result, Shape, Space, Task, heap,
+        ALIGNMENT, Backend, DeviceTask, Direction, Error, Event, Form, Idle, Launch, Marker,
+        POISON, Pool, Program, Result, Shape, Space, Task, heap,
     };
 }
 
@@ -56,9 +59,9 @@ pub mod prelude {
     #[cfg(feature = "mpi")]
     pub use crate::Mpi;
     pub use crate::{
-        Algorithms, Array, Atomic, Backend, Comm, Element, Field, Flat, Grid, Integer, Layout,
-        Loops, Max, Min, Number, Real, Record, ReproducibleSum, Rows, Sum, Threads, View, ViewMut,
-        device, kernel,
+        Algorithms, Array, Atomic, Backend, Comm, Element, Field, Fill, Flat, Grid, Integer,
+        Layout, Loops, Max, MemoryMap, Min, Number, Real, Record, ReproducibleSum, Rows, Sum,
+        Threads, View, ViewMut, device, kernel, profile,
     };
 }
 

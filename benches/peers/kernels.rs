@@ -1,43 +1,10 @@
 //! Users' kernels and launches, against hand-written CUDA.
 
-use std::{
-    alloc::{GlobalAlloc, Layout, System},
-    cell::Cell,
-};
-
 use aureole::prelude::*;
+use aureole_test_support::heap_allocations;
 use rayon::prelude::*;
 
 use crate::cases::Bench;
-
-thread_local! {
-    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
-}
-
-struct Counting;
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-// SAFETY: every call goes to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // SAFETY: the caller's.
-        unsafe { System.dealloc(block, layout) }
-    }
-
-    unsafe fn realloc(&self, block: *mut u8, layout: Layout, bytes: usize) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's.
-        unsafe { System.realloc(block, layout, bytes) }
-    }
-}
 
 /// `n` launches of a kernel of one thread, directly or recorded, and then a wait.
 pub fn launch<B: Backend>(bench: &mut Bench<'_, B>, case: &'static str) {
@@ -50,9 +17,9 @@ pub fn launch<B: Backend>(bench: &mut Bench<'_, B>, case: &'static str) {
         dev.synchronize().unwrap();
     };
     (0..3).for_each(|_| ours());
-    let before = ALLOCATIONS.get();
+    let before = heap_allocations();
     ours();
-    assert_eq!(ALLOCATIONS.get(), before, "a cached launch allocates");
+    assert_eq!(heap_allocations(), before, "a cached launch allocates");
     for (peer, theirs) in bench.open("launch", &[], &["driver"], &vec![0.0; n]) {
         bench.compare(case, peer, &mut ours, || theirs.run());
     }

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use aureole::{DeviceError, prelude::*};
+use aureole::{DeviceError, Node, prelude::*};
 use aureole_gpu_runtime::{Driver, Geometry, Gpu};
 use aureole_test_support::{Need, Suite, needs};
 
@@ -10,7 +10,8 @@ type Result<T = ()> = std::result::Result<T, DeviceError>;
 type Test<D> = fn(&Gpu<D>) -> Result;
 
 pub fn add<D: Driver>(suite: &mut Suite, backend: &str, need: &Need) {
-    let tests: [(_, Test<D>); 4] = [
+    let tests: [(_, Test<D>); 5] = [
+        ("devices_are_listed_and_dealt_out", devices_are_listed_and_dealt_out),
         ("other_devices_are_refused", other_devices_are_refused),
         ("repeated_sequences_become_graphs", repeated_sequences_become_graphs),
         ("foreign_kernels_keep_their_place", foreign_kernels_keep_their_place),
@@ -26,7 +27,48 @@ pub fn add<D: Driver>(suite: &mut Suite, backend: &str, need: &Need) {
 fn other_devices_are_refused<D: Driver>(gpu: &Gpu<D>) -> Result {
     let (other, mut x) = (Gpu::<D>::new()?, Array::from_vec(gpu, vec![1])?);
     assert_eq!(other.for_each(1, kernel!([&mut x], |i| x[i] = 2)), Err(DeviceError::WrongBackend));
-    assert_eq!(x.host()?, [1]);
+    assert_eq!(x.prefetch_to_host(&other), Err(DeviceError::WrongBackend));
+    // A copy between them goes through the host.
+    let mut y = Array::zeros(&other, 1)?;
+    x.release_host().and_then(|()| y.copy_from(&x))?;
+    assert_eq!([x.host()?, y.host()?], [[1]; 2]);
+    Ok(())
+}
+
+fn devices_are_listed_and_dealt_out<D: Driver>(gpu: &Gpu<D>) -> Result {
+    let devices = Gpu::<D>::devices()?;
+    assert_eq!((&devices[0].name, devices[0].memory), (&gpu.info().name, gpu.info().memory));
+    assert!(!devices[0].name.is_empty() && devices[0].memory >= 1 << 30);
+    let last = Node { rank: 2 * devices.len() - 1, size: 2 * devices.len() };
+    assert_eq!(Gpu::<D>::for_node(last)?.info().ordinal, devices.len() - 1);
+    assert!(Gpu::<D>::open(devices.len()).unwrap_err().to_string().contains("there is no device"));
+    Ok(())
+}
+
+/// The simulator runs a queue only as far as is waited for, so a later kernel on the copying queue can
+/// tell whether it was.
+pub fn prefetches_wait_for_no_later_work(gpu: &aureole_backend_sim::Sim) -> Result {
+    const GATE: &str =
+        r#"extern "C" __global__ void gate(unsigned* flags) { flags[1] = flags[0]; }"#;
+    let (side, mut x, mut y) = (gpu.new_queue()?, Array::zeros(gpu, 100)?, Array::zeros(gpu, 100)?);
+    let (gate, mut flags) = (side.compile(GATE, "gate")?, Array::<u32, _>::pinned(&side, 2)?);
+    let increment = |x: &mut Array<u32, _>| gpu.for_each(100, kernel!([&mut x], |i| x[i] += 1));
+    for array in [&mut x, &mut y] {
+        increment(array).and_then(|()| array.host_mut().map(drop))?;
+    }
+    increment(&mut y)?;
+    x.prefetch_to_device(&side)?;
+    y.prefetch_to_host(&side)?;
+    let open = side.interop(|scope| {
+        let flags = scope.write(&mut flags)?;
+        // SAFETY: it has two flags.
+        unsafe { scope.launch(&gate, Geometry::linear(1, 1), &[&flags.addr()]).map(|()| flags) }
+    })?;
+    increment(&mut x)?;
+    assert_eq!([x.host()?, y.host()?], [[2; 100]; 2]);
+    // SAFETY: the flag is in pinned memory, and the kernel is not running.
+    unsafe { open.write(1) };
+    assert_eq!(flags.host()?, [1, 1]);
     Ok(())
 }
 

@@ -1,9 +1,13 @@
-//! The conformance suite on every backend, and what it cannot cover: GPUs' extras, the
-//! cache, MPI, and how a job fails.
+//! The conformance suite on every backend, and what it cannot cover: GPUs' extras, pools, failing
+//! drivers, the cache, the variables, MPI, and how a job fails.
 
 mod cache;
+mod failures;
+mod faulty;
 mod gpu;
+mod pool;
 mod ranks;
+mod variables;
 
 use std::process::ExitCode;
 
@@ -18,7 +22,7 @@ fn main() -> ExitCode {
     if let Some(code) = ranks::as_mpi_rank() {
         return code;
     }
-    if let Some(code) = cache::as_child() {
+    if let Some(code) = cache::as_child().or_else(variables::as_child) {
         return code;
     }
     let mut suite = Suite::default();
@@ -42,6 +46,12 @@ fn main() -> ExitCode {
     );
 
     suite.add("cache::is_shared_and_disposable", &[&simulator], cache::is_shared_and_disposable);
+    suite.add("sim32::gpu::prefetches_wait_for_no_later_work", &[&simulator], || {
+        gpu::prefetches_wait_for_no_later_work(&Gpu::new().unwrap()).unwrap();
+    });
+    variables::add(&mut suite, "sim32", &simulator);
+    variables::add(&mut suite, "cuda", &cuda);
+    variables::add_ranges(&mut suite, &simulator);
     for (backend, need) in [("host1", host), ("sim32", simulator), ("cuda", cuda)] {
         ranks::add(&mut suite, backend, &need);
     }
@@ -52,5 +62,7 @@ fn main() -> ExitCode {
 fn add_gpu<D: Driver>(suite: &mut Suite, backend: &'static str) -> Need {
     let need = suite.add_backend(backend, Gpu::<D>::new);
     gpu::add::<D>(suite, backend, &need);
+    pool::add::<D>(suite, backend, &need);
+    failures::add::<D>(suite, backend, &need);
     need
 }

@@ -27,6 +27,7 @@ FORWARD(hipGetDeviceCount, (int* count), (count))
 FORWARD(hipSetDevice, (int device), (device))
 FORWARD(hipDeviceGet, (hipDevice_t * device, int ordinal), (device, ordinal))
 FORWARD(hipDeviceGetName, (char* name, int len, hipDevice_t device), (name, len, device))
+FORWARD(hipDeviceTotalMem, (size_t * bytes, hipDevice_t device), (bytes, device))
 FORWARD(hipDeviceGetAttribute, (int* to, hipDeviceAttribute_t which, int device),
         (to, which, device))
 FORWARD(hipStreamCreateWithFlags, (hipStream_t * stream, unsigned flags), (stream, flags))
@@ -40,6 +41,7 @@ FORWARD(hipEventDestroy, (hipEvent_t event), (event))
 FORWARD(hipEventRecord, (hipEvent_t event, hipStream_t stream), (event, stream))
 FORWARD(hipEventQuery, (hipEvent_t event), (event))
 FORWARD(hipEventSynchronize, (hipEvent_t event), (event))
+FORWARD(hipEventElapsedTime, (float* time, hipEvent_t from, hipEvent_t to), (time, from, to))
 FORWARD(hipMemGetInfo, (size_t * free, size_t* total), (free, total))
 FORWARD(hipMalloc, (void** block, size_t bytes), (block, bytes))
 FORWARD(hipFree, (void* block), (block))
@@ -47,6 +49,9 @@ FORWARD(hipHostFree, (void* block), (block))
 FORWARD(hipMemcpyHtoDAsync, (hipDeviceptr_t to, void* from, size_t bytes, hipStream_t stream),
         (to, from, bytes, stream))
 FORWARD(hipMemcpyDtoHAsync, (void* to, hipDeviceptr_t from, size_t bytes, hipStream_t stream),
+        (to, from, bytes, stream))
+FORWARD(hipMemcpyDtoDAsync,
+        (hipDeviceptr_t to, hipDeviceptr_t from, size_t bytes, hipStream_t stream),
         (to, from, bytes, stream))
 FORWARD(hipMemsetD8Async, (hipDeviceptr_t to, unsigned char byte, size_t bytes, hipStream_t stream),
         (to, byte, bytes, stream))

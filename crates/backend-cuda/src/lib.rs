@@ -19,8 +19,3 @@ pub use nvrtc::compiler;
 
 /// One ordered queue on an NVIDIA GPU.
 pub type Cuda = Gpu<vendor::VendorDriver<Nvidia>>;
-
-/// The number of GPUs that this process can see.
-pub fn device_count() -> aureole_memory_core::Result<usize> {
-    vendor::device_count::<Nvidia>()
-}

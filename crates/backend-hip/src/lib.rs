@@ -19,8 +19,3 @@ pub use runtime::Amd;
 
 /// One ordered queue on an AMD GPU.
 pub type Hip = Gpu<vendor::VendorDriver<Amd>>;
-
-/// The number of GPUs that this process can see.
-pub fn device_count() -> aureole_memory_core::Result<usize> {
-    vendor::device_count::<Amd>()
-}

@@ -8,8 +8,13 @@ mod schedule;
 
 use std::{num::NonZero, ops::Range, ptr::NonNull, sync::Arc, thread};
 
-use aureole_memory_core::{Backend, Direction, Error, Launch, Result, Shape, Space, Task, heap};
+use aureole_memory_core::{
+    Backend, Direction, Error, Launch, Result, Shape, Space, Task, heap, profile::hooks,
+};
 use rayon::{ThreadPool, ThreadPoolBuilder};
+
+/// A shorter copy or fill is over before another thread could wake.
+const SHARED_BYTES: usize = 256 << 10;
 
 /// The CPU, with a fixed number of threads. Results never depend on that number.
 ///
@@ -34,6 +39,7 @@ impl Host {
 
     /// `threads` threads, of which the caller is one.
     pub fn with_threads(threads: usize) -> Result<Self> {
+        hooks::start()?;
         let unavailable = |reason| Error::Unavailable { backend: "the host backend", reason };
         let workers = match threads {
             0 => return Err(unavailable("it was given 0 threads, and needs at least 1".into())),
@@ -52,6 +58,28 @@ impl Host {
     pub fn available_threads() -> usize {
         thread::available_parallelism().map_or(1, NonZero::get)
     }
+
+    /// The threads share a copy or a fill, so that each page is first touched near a core that will
+    /// use it.
+    ///
+    /// # Safety
+    ///
+    /// `work` may be called from several threads at once, on disjoint parts of `0..bytes`.
+    unsafe fn share_bytes(&self, bytes: usize, work: impl Fn(Range<usize>)) {
+        struct Shared<F>(F);
+        // SAFETY: the caller's.
+        unsafe impl<F> Sync for Shared<F> {}
+
+        let work = &Shared(work);
+        match &self.workers {
+            Some(workers) if bytes >= SHARED_BYTES => {
+                schedule::share(workers, bytes, bytes / size_of::<f64>(), &|part| {
+                    ({ work }.0)(part)
+                });
+            }
+            _ => (work.0)(0..bytes),
+        }
+    }
 }
 
 // SAFETY: memory is the global allocator's, and each method finishes its work before it returns.
@@ -66,8 +94,12 @@ unsafe impl Backend for Host {
     }
 
     unsafe fn copy(&self, to: *mut u8, from: *const u8, bytes: usize, _: Direction) -> Result<()> {
-        // SAFETY: the caller's.
-        unsafe { to.copy_from(from, bytes) };
+        // SAFETY: the caller's, and the parts are disjoint.
+        unsafe {
+            self.share_bytes(bytes, |part| {
+                to.add(part.start).copy_from_nonoverlapping(from.add(part.start), part.len())
+            })
+        };
         Ok(())
     }
 
@@ -83,11 +115,12 @@ unsafe impl Backend for Host {
         Ok(())
     }
 
-    /// The threads share the zeroing, so that each page is first touched near a core that will
-    /// use it.
-    unsafe fn zero(&self, block: *mut u8, bytes: usize) -> Result<()> {
-        // SAFETY: the units are disjoint parts of a valid range.
-        unsafe { self.launch(Launch::Native(&Zero { block, bytes })) }
+    unsafe fn set_bytes(&self, block: *mut u8, byte: u8, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's, and the parts are disjoint.
+        unsafe {
+            self.share_bytes(bytes, |part| block.add(part.start).write_bytes(byte, part.len()))
+        };
+        Ok(())
     }
 
     fn shape(&self) -> Shape {
@@ -106,28 +139,4 @@ unsafe impl Backend for Host {
 unsafe fn vectorised<T: Task>(task: &T, units: Range<usize>) {
     // SAFETY: the caller's.
     unsafe { task.run(units) }
-}
-
-/// Zeroes a block, with a byte as its unit.
-struct Zero {
-    block: *mut u8,
-    bytes: usize,
-}
-
-// SAFETY: different units write different bytes.
-unsafe impl Sync for Zero {}
-
-impl Task for Zero {
-    fn units(&self) -> usize {
-        self.bytes
-    }
-
-    fn items(&self) -> usize {
-        self.bytes / size_of::<f64>()
-    }
-
-    unsafe fn run(&self, units: Range<usize>) {
-        // SAFETY: the units lie in the block.
-        unsafe { self.block.add(units.start).write_bytes(0, units.len()) }
-    }
 }

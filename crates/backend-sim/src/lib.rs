@@ -19,20 +19,19 @@
 mod compiler;
 mod queue;
 
-use std::{ffi::c_void, ptr::NonNull, sync::Arc};
+use std::{ffi::c_void, ptr::NonNull, sync::Arc, time::Duration};
 
-use aureole_gpu_runtime::{Call, DeviceInfo, Driver, Geometry, Gpu};
-use aureole_memory_core::{Direction, Error, Marker, Result, Shape, Space, heap};
+use aureole_gpu_runtime::{Call, Device, DeviceInfo, Driver, Geometry, Gpu};
+use aureole_memory_core::{Direction, Error, POISON, Result, Shape, Space, heap};
 use compiler::Function;
-use queue::{Point, Queue, Work};
+use queue::{Event, Queue, Work};
 
 /// One ordered queue on a simulated GPU of 32 or 64 lanes.
 pub type Sim<const LANES: usize = 32> = Gpu<SimDriver<LANES>>;
 
 /// The simulated device's memory, which is also its largest block.
 const MEMORY: usize = 1 << 30;
-/// As a float this is NaN, and as an unsigned index it is out of bounds.
-const POISON: u8 = 0xff;
+const NAME: &str = "simulated GPU";
 
 /// The [`Driver`] under [`Sim`].
 pub struct SimDriver<const LANES: usize> {
@@ -63,18 +62,29 @@ fn work<const LANES: usize>(call: Call<'_, SimDriver<LANES>>) -> Result<Work> {
 // SAFETY: work runs in the order of the queue.
 unsafe impl<const LANES: usize> Driver for SimDriver<LANES> {
     type Function = Function;
-    type Event = Point;
+    type Event = Event;
     type Graph = Vec<Work>;
 
-    fn open(_ordinal: usize) -> Result<Self> {
+    fn devices() -> Result<Vec<Device>> {
+        Ok(vec![Device { name: NAME.into(), memory: MEMORY }])
+    }
+
+    fn open(ordinal: usize) -> Result<Self> {
         const { assert!(LANES == 32 || LANES == 64, "a GPU has 32 or 64 lanes") };
+        if ordinal > 0 {
+            let reason = format!("there is no device {ordinal}: 1 can be seen");
+            return Err(Error::Unavailable { backend: "the simulator", reason });
+        }
+        let compiler = compiler::fingerprint()?;
         let info = DeviceInfo {
-            name: "simulated GPU".into(),
+            ordinal,
+            name: NAME.into(),
             memory: MEMORY,
             shape: Shape { lanes: LANES, processors: 2 },
-            compiler: format!("the system's C++ compiler for {LANES} lanes"),
+            driver: "none".into(),
+            compiler: format!("{} for {LANES} lanes", compiler.lines().next().unwrap_or_default()),
         };
-        let fingerprint = format!("{LANES}\n{}", compiler::fingerprint()?);
+        let fingerprint = format!("{LANES}\n{compiler}");
         Ok(Self { info, fingerprint, queue: Arc::default() })
     }
 
@@ -97,7 +107,7 @@ unsafe impl<const LANES: usize> Driver for SimDriver<LANES> {
 
     fn alloc(&self, bytes: usize, space: Space) -> Result<NonNull<u8>> {
         if space == Space::Device && bytes > MEMORY {
-            return Err(Error::OutOfDeviceMemory { asked: bytes, free: MEMORY });
+            return Err(Error::OutOfDeviceMemory { asked: bytes, free: MEMORY, held: 0 });
         }
         let block = heap::alloc(bytes)?;
         // SAFETY: this is the whole of a new block.
@@ -115,8 +125,8 @@ unsafe impl<const LANES: usize> Driver for SimDriver<LANES> {
         Ok(())
     }
 
-    unsafe fn zero(&self, block: *mut u8, bytes: usize) -> Result<()> {
-        self.queue.push(Work::Zero { block, bytes });
+    unsafe fn set_bytes(&self, block: *mut u8, byte: u8, bytes: usize) -> Result<()> {
+        self.queue.push(Work::SetBytes { block, byte, bytes });
         Ok(())
     }
 
@@ -136,12 +146,27 @@ unsafe impl<const LANES: usize> Driver for SimDriver<LANES> {
         Ok(())
     }
 
-    fn record_event(&self) -> Result<Point> {
-        Ok(self.queue.end())
+    fn new_event(&self, timed: bool) -> Result<Event> {
+        Ok(Event { point: self.queue.end(), time: timed.then(Arc::default) })
     }
 
-    fn wait_event(&self, event: &Point) -> Result<()> {
-        self.queue.push(Work::Wait(event.clone()));
+    fn record_event(&self, event: &mut Event) -> Result<()> {
+        if let Some(time) = &mut event.time {
+            *time = Arc::default();
+            self.queue.push(Work::NoteTime(time.clone()));
+        }
+        event.point = self.queue.end();
+        Ok(())
+    }
+
+    fn elapsed(earlier: &Event, later: &Event) -> Result<Duration> {
+        let time = |event: &Event| event.time.as_ref().and_then(|time| time.get().copied());
+        let elapsed = time(earlier).zip(time(later)).map(|(earlier, later)| later - earlier);
+        elapsed.ok_or(Error::Unsupported("the time of an event that is untimed, or not yet passed"))
+    }
+
+    fn wait_event(&self, event: &Event) -> Result<()> {
+        self.queue.push(Work::Wait(event.point.clone()));
         Ok(())
     }
 

@@ -3,10 +3,11 @@
 use std::{
     collections::VecDeque,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicUsize, Ordering::SeqCst},
     },
     thread,
+    time::Instant,
 };
 
 use aureole_memory_core::{Error, Marker, Result};
@@ -17,9 +18,10 @@ use crate::compiler::Entry;
 #[derive(Clone)]
 pub enum Work {
     Copy { to: *mut u8, from: *const u8, bytes: usize },
-    Zero { block: *mut u8, bytes: usize },
+    SetBytes { block: *mut u8, byte: u8, bytes: usize },
     Launch { entry: Entry, blocks: u32, threads: u32, arguments: Arc<[u8]> },
     Wait(Point),
+    NoteTime(Arc<OnceLock<Instant>>),
 }
 
 // SAFETY: whoever queued the work keeps its memory valid until it has run, on whichever thread.
@@ -38,6 +40,12 @@ pub(crate) struct Queue {
 #[derive(Clone)]
 pub struct Point(Arc<Queue>, usize);
 
+/// A point, and if it is timed, when it was passed.
+pub struct Event {
+    pub(crate) point: Point,
+    pub(crate) time: Option<Arc<OnceLock<Instant>>>,
+}
+
 impl Queue {
     pub(crate) fn push(&self, work: Work) {
         let mut pending = self.pending.lock();
@@ -50,13 +58,19 @@ impl Queue {
     }
 }
 
-impl Marker for Point {
+impl Marker for Event {
     /// Asking is waiting, or a loop that polls would never end.
     fn is_passed(&self) -> Result<bool> {
         self.wait().map(|()| true)
     }
 
     fn wait(&self) -> Result<()> {
+        self.point.wait()
+    }
+}
+
+impl Point {
+    pub(crate) fn wait(&self) -> Result<()> {
         let (Self(queue, point), mut outcome) = (self, Ok(()));
         while queue.done.load(SeqCst) < *point {
             // Blocking could deadlock: the runner may pass the point, and then wait for our caller.
@@ -76,11 +90,12 @@ impl Marker for Point {
 
 impl Work {
     fn run(self) -> Result<()> {
-        // SAFETY: the callers of the driver's `copy`, `zero` and `launch` vouched for the work.
+        // SAFETY: the callers of the driver's `copy`, `set_bytes` and `launch` vouched for the work.
         unsafe {
             match self {
                 Self::Copy { to, from, bytes } => to.copy_from_nonoverlapping(from, bytes),
-                Self::Zero { block, bytes } => block.write_bytes(0, bytes),
+                Self::SetBytes { block, byte, bytes } => block.write_bytes(byte, bytes),
+                Self::NoteTime(time) => _ = time.set(Instant::now()),
                 Self::Wait(point) => point.wait()?,
                 Self::Launch { entry, blocks, threads, arguments } => {
                     if !entry(blocks, threads, arguments.as_ptr(), arguments.len()) {

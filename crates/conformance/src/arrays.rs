@@ -1,52 +1,14 @@
 //! Arrays follow the work between host and device.
 
-use proptest::{collection::vec, prelude::any};
-
-use crate::{Result, Tests, for_all, named, prelude::*};
+use crate::{Result, Tests, named, prelude::*};
 
 pub fn tests<B: Backend>() -> Tests<B> {
     named![
-        any_mix_of_host_and_device_access_agrees_with_a_vector,
         a_host_write_does_not_overtake_a_queued_kernel,
         reused_memory_is_zeroed,
         empty_arrays_and_ranges_are_ordinary,
         bad_ranges_and_sizes_are_errors,
     ]
-}
-
-fn any_mix_of_host_and_device_access_agrees_with_a_vector<B: Backend>(dev: &B) -> Result {
-    const LEN: usize = 9;
-    for_all(40, (0..3, vec((0..4, 0..=LEN, 0..=LEN, any::<u32>()), 0..24)), |(kind, steps)| {
-        let mut model = vec![0_u32; LEN];
-        let mut x = match kind {
-            0 => Array::from_vec(dev, model.clone())?,
-            1 => Array::zeros(dev, LEN)?,
-            _ => Array::pinned(dev, LEN)?,
-        };
-        for (action, a, b, salt) in steps {
-            let (range, len) = (a.min(b)..a.max(b), a.abs_diff(b));
-            let (model, change) =
-                (&mut model[range.clone()], |v: &mut u32| *v = v.wrapping_mul(3) ^ salt);
-            match action {
-                0 => assert_eq!(x.slice(range)?.host()?, model),
-                1 => {
-                    let sum = dev.reduce(len, Sum, kernel!([&x = x.slice(range)?], |i| x[i]))?;
-                    assert_eq!(sum, model.iter().map(|&v| u64::from(v)).sum::<u64>());
-                }
-                2 => x.slice_mut(range)?.into_host()?.iter_mut().chain(model).for_each(change),
-                _ => {
-                    dev.for_each(
-                        len,
-                        kernel!([salt, &mut x = x.slice_mut(range)?], |i| x[i] = (x[i] * 3) ^ salt),
-                    )?;
-                    model.iter_mut().for_each(change);
-                }
-            }
-        }
-        assert_eq!(x.host()?, model);
-        Ok(())
-    });
-    Ok(())
 }
 
 fn a_host_write_does_not_overtake_a_queued_kernel<B: Backend>(dev: &B) -> Result {

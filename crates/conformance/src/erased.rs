@@ -4,6 +4,7 @@ use std::{any::Any, ptr::NonNull, sync::Arc};
 
 use aureole_memory_core::{
     Backend, DeviceTask, Direction, Event, Form, Launch, Result, Shape, Space, Task,
+    profile::hooks::Timestamp,
 };
 
 /// Passes every call on to a backend of the device form.
@@ -79,7 +80,11 @@ forward! {
     = alloc(bytes: usize, space: Space) -> Result<NonNull<u8>>;
     unsafe = free(block: NonNull<u8>, bytes: usize, space: Space) -> ();
     unsafe = copy(to: *mut u8, from: *const u8, bytes: usize, way: Direction) -> Result<()>;
-    unsafe = zero(block: *mut u8, bytes: usize) -> Result<()>;
+    unsafe = set_bytes(block: *mut u8, byte: u8, bytes: usize) -> Result<()>;
+    = trim() -> ();
+    = synchronize_to(event: &Event) -> Result<()>;
+    = timestamp() -> Result<Option<Arc<dyn Timestamp>>>;
+    = flush() -> Result<()>;
     = synchronize() -> Result<()>;
     = record_event() -> Result<Event>;
     = wait_event(event: &Event) -> Result<()>;

@@ -8,6 +8,7 @@ pub fn tests<B: Backend>() -> Tests<B> {
     named![
         random_layouts_agree_with_a_serial_model,
         updates_finish_in_any_order,
+        arrays_and_mapped_slices_are_updated,
         stale_ghosts_cannot_be_read,
         reductions_count_each_item_once,
         mistakes_give_every_rank_the_same_error,
@@ -19,6 +20,19 @@ pub fn tests<B: Backend>() -> Tests<B> {
 fn ring(comm: &Comm) -> Result<(Layout, u64, u64)> {
     let (rank, next) = (comm.rank() as u64, ((comm.rank() + 1) % comm.size()) as u64);
     Ok((Layout::new(comm, &[rank], &[next])?, rank, next))
+}
+
+fn arrays_and_mapped_slices_are_updated<B: Backend>(dev: &B, comm: &Comm) -> Result {
+    let (layout, rank, next) = ring(comm)?;
+    let (mut array, mut slice) = (Array::from_vec(dev, vec![rank, 99])?, [rank, 99]);
+    layout.update(&mut array)?;
+    MemoryMap::scope(dev, |map| layout.update(map.write(&mut slice)?))?;
+    assert_eq!([array.host()?, &slice], [[rank, next]; 2]);
+    assert_eq!(
+        layout.update(array.slice_mut(1..)?),
+        Err(Error::NotEveryItem { items: 2, given: 1 })
+    );
+    Ok(())
 }
 
 /// Ids are sparse, 64-bit and shuffled. Some ranks own nothing, and ghosts repeat or are one's own.

@@ -10,12 +10,16 @@
 //! ones have checked. Filters work as in `cargo test`.
 
 mod arrays;
+mod counters;
 mod data;
 mod erased;
 mod faults;
 mod halos;
 mod kernels;
+mod maps;
 mod memory;
+mod mirrors;
+mod model;
 mod partition;
 mod queues;
 mod reduce;
@@ -87,6 +91,9 @@ impl Suite {
             ("reduce", reduce::tests()),
             ("partition", partition::tests()),
             ("queues", queues::tests()),
+            ("mirrors", [mirrors::tests(), model::tests()].concat()),
+            ("maps", maps::tests()),
+            ("profile", counters::tests()),
         ];
         let last = groups.len() + 1;
         for (number, (group, tests)) in (1..).zip(groups) {
@@ -107,7 +114,8 @@ impl Suite {
     /// Adds the tests that take billions of indices and 5 GiB, which only a real GPU runs quickly.
     pub fn add_large(&mut self, backend: &'static str, open: Open<AnyDevice>) {
         let (need, open) = (Need::backend(backend, open), Arc::new(open) as Opener<_>);
-        let tests = [reduce::large_tests(), partition::large_tests()].concat();
+        let tests =
+            [mirrors::large_tests(), reduce::large_tests(), partition::large_tests()].concat();
         self.add_group(&format!("{backend}::large"), &need, &open, tests);
     }
 
@@ -155,7 +163,9 @@ mod prelude {
     pub use aureole_halo_comm::{Comm, Error, Field, Layout};
     pub use aureole_kernel_lang::*;
     pub use aureole_memory_core::{
-        Array, Backend, Element, Error as DeviceError, FaultKind, Flat, Record,
+        Array, Backend, Element, Error as DeviceError, FaultKind, Flat, MemoryMap, Record,
+        Residence, Space, View, ViewMut,
+        profile::{self, Activity},
     };
     pub use aureole_parallel_algos::*;
 }

@@ -34,12 +34,13 @@ fn copies_and_zeroing_keep_their_order<B: Backend>(dev: &B) -> Result {
     // SAFETY: every range lies in its block, and the host waits before it reads.
     unsafe {
         dev.copy(block.as_ptr(), from.as_ptr(), 8, Direction::Up)?;
-        dev.zero(block.as_ptr().wrapping_add(3), 2)?;
+        dev.set_bytes(block.as_ptr().wrapping_add(3), 0, 2)?;
+        dev.copy(block.as_ptr().wrapping_add(6), block.as_ptr(), 2, Direction::Within)?;
         dev.copy(to.as_mut_ptr(), block.as_ptr().wrapping_add(1), 7, Direction::Down)?;
         dev.free(block, 8, Space::Device);
     }
     dev.synchronize()?;
-    assert_eq!(to, [2, 3, 0, 0, 6, 7, 8, 9]);
+    assert_eq!(to, [2, 3, 0, 0, 6, 1, 2, 9]);
     Ok(())
 }
 

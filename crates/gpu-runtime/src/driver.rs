@@ -1,18 +1,31 @@
 //! What a vendor supplies.
 
-use std::{ffi::c_void, ptr::NonNull};
+use std::{ffi::c_void, ptr::NonNull, time::Duration};
 
 use aureole_memory_core::{Direction, Marker, Result, Shape, Space};
 
-/// The facts about a device that do not change.
+/// A device that this process can see.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Device {
+    /// The product's name.
+    pub name: String,
+    /// Its memory, in bytes.
+    pub memory: usize,
+}
+
+/// The facts about an open device that do not change.
 #[derive(Clone, Debug)]
 pub struct DeviceInfo {
+    /// Its position among those that this process can see.
+    pub ordinal: usize,
     /// The product's name.
     pub name: String,
     /// Its memory, in bytes.
     pub memory: usize,
     /// Its lanes and multiprocessors.
     pub shape: Shape,
+    /// The vendor's library and its version.
+    pub driver: String,
     /// The compiler, its version and its target.
     pub compiler: String,
 }
@@ -57,6 +70,9 @@ pub unsafe trait Driver: Send + Sync + Sized + 'static {
     /// A sequence of launches that is ready to be replayed.
     type Graph: Send;
 
+    /// Lists the devices, without opening any.
+    fn devices() -> Result<Vec<Device>>;
+
     /// Opens a new stream on the device with this number.
     fn open(ordinal: usize) -> Result<Self>;
 
@@ -79,7 +95,8 @@ pub unsafe trait Driver: Send + Sync + Sized + 'static {
     unsafe fn load(&self, image: &[u8], entry: &str) -> Result<Self::Function>;
 
     /// Allocates at least one byte, aligned as a backend must. Pinned memory is mapped, at the same
-    /// address on both sides. Running out is `OutOfDeviceMemory` or `OutOfHostMemory`.
+    /// address on both sides. Running out is `OutOfDeviceMemory` or `OutOfPinnedMemory`, with nothing
+    /// `held`.
     fn alloc(&self, bytes: usize, space: Space) -> Result<NonNull<u8>>;
 
     /// Releases a block at once.
@@ -97,12 +114,12 @@ pub unsafe trait Driver: Send + Sync + Sized + 'static {
     unsafe fn copy(&self, to: *mut u8, from: *const u8, bytes: usize, way: Direction)
     -> Result<()>;
 
-    /// Queues the zeroing of device memory.
+    /// Queues the filling of device memory with one byte.
     ///
     /// # Safety
     ///
     /// The range lies in a live device block.
-    unsafe fn zero(&self, block: *mut u8, bytes: usize) -> Result<()>;
+    unsafe fn set_bytes(&self, block: *mut u8, byte: u8, bytes: usize) -> Result<()>;
 
     /// Queues a launch.
     ///
@@ -128,8 +145,15 @@ pub unsafe trait Driver: Send + Sync + Sized + 'static {
     /// That of [`launch`](Self::launch), for each of its launches. The graph outlives them.
     unsafe fn replay(&self, graph: &Self::Graph) -> Result<()>;
 
-    /// Marks the end of the work that has been queued so far.
-    fn record_event(&self) -> Result<Self::Event>;
+    /// Makes an event. If it is `timed`, the device notes when it is reached.
+    fn new_event(&self, timed: bool) -> Result<Self::Event>;
+
+    /// Moves an event of this stream to the end of the work that has been queued so far. A stream
+    /// that was made to wait for it still waits for its old place.
+    fn record_event(&self, event: &mut Self::Event) -> Result<()>;
+
+    /// The time between two timed events of one stream, which have both been passed.
+    fn elapsed(earlier: &Self::Event, later: &Self::Event) -> Result<Duration>;
 
     /// Makes the work that is queued from now on start after an event of any stream.
     fn wait_event(&self, event: &Self::Event) -> Result<()>;

@@ -2,10 +2,15 @@
 
 use std::{fmt, ptr::NonNull, sync::Arc};
 
-use aureole_memory_core::{Backend, Direction, Event, Form, Launch, Result, Shape, Space, Task};
+use aureole_memory_core::{
+    Backend, Direction, Event, Form, Launch, Node, Result, Shape, Space, Task,
+    profile::hooks::{self, Timestamp},
+};
 use parking_lot::Mutex;
 
-use crate::{DeviceInfo, Driver, launcher::Launcher, memory::Memory, stream::Stream};
+use crate::{
+    Device, DeviceInfo, Driver, PoolUsage, launcher::Launcher, memory::Memory, stream::Stream,
+};
 
 /// One ordered queue on a GPU. A clone is another handle on the same queue.
 ///
@@ -15,29 +20,58 @@ use crate::{DeviceInfo, Driver, launcher::Launcher, memory::Memory, stream::Stre
 pub struct Gpu<D: Driver>(Arc<Queue<D>>);
 
 struct Queue<D: Driver> {
-    ordinal: usize,
-    /// Dropping this waits for the queue, so a launcher that only the family holds is idle.
-    memory: Mutex<Memory<D>>,
+    memory: Arc<Memory<D>>,
     launcher: Arc<Launcher<D>>,
     family: Arc<Mutex<Vec<Arc<Launcher<D>>>>>,
 }
 
+impl<D: Driver> Drop for Queue<D> {
+    /// A launcher that only the family holds is idle.
+    fn drop(&mut self) {
+        _ = self.launcher.stream.synchronize();
+        hooks::settle();
+    }
+}
+
 impl<D: Driver> Gpu<D> {
-    /// A new queue on the first device.
+    /// The devices that this process can see. None of them is opened.
+    pub fn devices() -> Result<Vec<Device>> {
+        D::devices()
+    }
+
+    /// A new queue on this process's device: the first, unless `mpirun`, `mpiexec` or `srun` has
+    /// [given it a place](Node::from_env) among several on its node.
     pub fn new() -> Result<Self> {
-        Self::open(0)
+        Self::for_node(Node::from_env()?)
+    }
+
+    /// A new queue on [the device of a rank](Node::device), such as `comm.node()`.
+    pub fn for_node(node: Node) -> Result<Self> {
+        Self::open(node.device(D::devices()?.len())?)
     }
 
     /// A new queue on the device with this number.
     pub fn open(ordinal: usize) -> Result<Self> {
+        hooks::start()?;
         Self::join(ordinal, Arc::default())
     }
 
     fn join(ordinal: usize, family: Arc<Mutex<Vec<Arc<Launcher<D>>>>>) -> Result<Self> {
         let launcher = Arc::new(Launcher::new(D::open(ordinal)?)?);
-        let memory = Mutex::new(Memory::new(launcher.stream.clone()));
+        let memory = Memory::new(launcher.stream.clone());
         family.lock().push(launcher.clone());
-        Ok(Self(Arc::new(Queue { ordinal, memory, launcher, family })))
+        Ok(Self(Arc::new(Queue { memory, launcher, family })))
+    }
+
+    /// How much memory this queue's arrays use, and how much it keeps for reuse.
+    pub fn pool_usage(&self, space: Space) -> PoolUsage {
+        self.0.memory.usage(space)
+    }
+
+    /// Sets the most bytes that this queue keeps for reuse. At first it is a quarter of the device's
+    /// memory, and 2 GiB of pinned memory.
+    pub fn set_pool_limit(&self, space: Space, bytes: usize) {
+        self.0.memory.set_limit(space, bytes);
     }
 
     /// Describes the device.
@@ -74,12 +108,12 @@ unsafe impl<D: Driver> Backend for Gpu<D> {
     const FORM: Form = Form::Device;
 
     fn alloc(&self, bytes: usize, space: Space) -> Result<NonNull<u8>> {
-        self.0.memory.lock().alloc(bytes, space)
+        self.0.memory.alloc(bytes, space)
     }
 
     unsafe fn free(&self, block: NonNull<u8>, bytes: usize, space: Space) {
         // SAFETY: the caller's.
-        unsafe { self.0.memory.lock().free(block, bytes, space) }
+        unsafe { self.0.memory.free(block, bytes, space) }
     }
 
     unsafe fn copy(
@@ -107,13 +141,23 @@ unsafe impl<D: Driver> Backend for Gpu<D> {
         self.take_fault()
     }
 
-    unsafe fn zero(&self, block: *mut u8, bytes: usize) -> Result<()> {
+    fn synchronize_to(&self, event: &Event) -> Result<()> {
+        event.wait()?;
+        self.take_fault()
+    }
+
+    unsafe fn set_bytes(&self, block: *mut u8, byte: u8, bytes: usize) -> Result<()> {
         // SAFETY: the caller's.
-        unsafe { self.stream().flushed()?.zero(block, bytes) }
+        unsafe { self.stream().flushed()?.set_bytes(block, byte, bytes) }
+    }
+
+    fn trim(&self) {
+        self.0.memory.trim(Space::Device);
+        self.0.memory.trim(Space::Pinned);
     }
 
     fn new_queue(&self) -> Result<Self> {
-        Self::join(self.0.ordinal, self.0.family.clone())
+        Self::join(self.info().ordinal, self.0.family.clone())
     }
 
     fn shares_memory_with(&self, other: &Self) -> bool {
@@ -125,7 +169,11 @@ unsafe impl<D: Driver> Backend for Gpu<D> {
     }
 
     fn record_event(&self) -> Result<Event> {
-        self.stream().flushed()?.record_event().map(Event::new)
+        self.stream().record_event()
+    }
+
+    fn timestamp(&self) -> Result<Option<Arc<dyn Timestamp>>> {
+        self.stream().timestamp()
     }
 
     fn wait_event(&self, event: &Event) -> Result<()> {
@@ -137,6 +185,10 @@ unsafe impl<D: Driver> Backend for Gpu<D> {
 
     fn begin_recording(&self) {
         self.stream().begin_recording();
+    }
+
+    fn flush(&self) -> Result<()> {
+        self.stream().flushed().map(drop)
     }
 
     fn end_recording(&self) -> Result<()> {

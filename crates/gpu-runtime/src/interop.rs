@@ -2,7 +2,10 @@
 
 use std::{cell::Cell, ffi::c_void, marker::PhantomData, panic::Location, sync::Arc};
 
-use aureole_memory_core::{Arguments, Backend, Element, Error, Result, View, ViewMut};
+use aureole_memory_core::{
+    Arguments, Backend, Element, Error, Result, View, ViewMut,
+    profile::{Activity, hooks::Span},
+};
 
 use crate::{Driver, Geometry, Gpu, programs};
 
@@ -80,13 +83,15 @@ impl<'a, D: Driver> Interop<'a, D> {
     }
 
     /// The device address of elements to read. They are uploaded if need be.
+    #[track_caller]
     pub fn read<T: Element>(&self, view: impl Into<View<'a, T, Gpu<D>>>) -> Result<*const T> {
-        view.into().device_ptr(self.gpu)
+        view.into().device_ptr(self.gpu, Location::caller())
     }
 
     /// The device address of elements to read and write.
+    #[track_caller]
     pub fn write<T: Element>(&self, view: impl Into<ViewMut<'a, T, Gpu<D>>>) -> Result<*mut T> {
-        view.into().into_device_ptr(self.gpu)
+        view.into().into_device_ptr(self.gpu, Location::caller())
     }
 
     /// Queues a kernel that this queue compiled. A pointer is passed as its `addr()`.
@@ -95,6 +100,7 @@ impl<'a, D: Driver> Interop<'a, D> {
     ///
     /// The arguments have the types of its parameters, and with them it is free of races and touches
     /// only what this scope has lent, leaving valid values there.
+    #[track_caller]
     pub unsafe fn launch(
         &self,
         kernel: &ForeignKernel<D>,
@@ -106,8 +112,12 @@ impl<'a, D: Driver> Interop<'a, D> {
         }
         let mut packed = Arguments::default();
         arguments.iter().for_each(|argument| argument.push(&mut packed));
+        let mut span = Span::open(Activity::Kernel, Location::caller(), 0);
+        span.stamp(|| self.gpu.timestamp())?;
         // SAFETY: the caller's, and dropping the kernel waits for the launch.
-        unsafe { self.gpu.stream().launch(&kernel.function, geometry, packed.bytes(), false) }
+        unsafe { self.gpu.stream().launch(&kernel.function, geometry, packed.bytes(), false)? };
+        span.stamp(|| self.gpu.timestamp())?;
+        span.close_launch(self.gpu)
     }
 }
 

@@ -13,8 +13,8 @@ use parking_lot::Mutex;
 
 use crate::{
     Driver, Geometry,
+    block::Block,
     mailbox::{Mailbox, Mapped},
-    memory::Block,
     programs::Programs,
     stream::Stream,
 };
@@ -85,15 +85,21 @@ impl<D: Driver> Launcher<D> {
         arguments.append(task.arguments);
         let (function, geometry) =
             (&state.programs.loaded[program].function, Geometry::linear(task.blocks, task.threads));
+        task.span.stamp(|| stream.timestamp())?;
         // SAFETY: the caller's, and programs stay loaded as long as the queue.
         unsafe { stream.launch(function, geometry, arguments.bytes(), mailbox.is_none())? };
+        let stamped = task.span.stamp(|| stream.timestamp());
         if task.scratch > 0 {
             // Clearing afterwards keeps it out of the time that the caller waits.
             // SAFETY: the block is at least this long.
-            let clear = |driver: &D| unsafe { driver.zero(scratch, task.scratch) };
-            stream.flushed().and_then(clear).inspect_err(|_| state.scratch = None)?;
+            let clear = |driver: &D| unsafe { driver.set_bytes(scratch, 0, task.scratch) };
+            let driver = stream.flushed().inspect_err(|_| state.scratch = None)?;
+            if clear(driver).is_err() {
+                state.scratch = None;
+            }
         }
         drop(state);
+        stamped?;
 
         let Some(mailbox) = mailbox else { return Ok(()) };
         mailbox.receive(stream, task.reply)?;
@@ -110,6 +116,15 @@ impl<D: Driver> Launcher<D> {
         // With launches held off and the queue empty, the record is whole and stays still.
         let state = self.state.lock();
         self.stream.synchronize()?;
+        // Were the claim to outlive the record, no kernel could report again.
+        // SAFETY: this is the whole of a device block.
+        unsafe {
+            self.stream.flushed()?.set_bytes(
+                self.fault_claimed.ptr(),
+                0,
+                self.fault_claimed.bytes,
+            )?
+        };
         let [kind, program, site, index, end, len]: [usize; FAULT_WORDS] =
             array::from_fn(|word| record[word].swap(0, Relaxed) as usize);
         let kind = match kind {
@@ -120,8 +135,6 @@ impl<D: Driver> Launcher<D> {
             4 => FaultKind::Argument,
             _ => FaultKind::Assertion,
         };
-        // SAFETY: this is the whole of a device block.
-        unsafe { self.stream.flushed()?.zero(self.fault_claimed.ptr(), self.fault_claimed.bytes)? };
         Err(Fault { site: state.programs.loaded[program].sites[site], kind }.into())
     }
 }

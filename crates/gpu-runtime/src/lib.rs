@@ -5,8 +5,10 @@
 //! faults of kernels, receives the results that they post to mapped memory, and replays sequences of
 //! launches as graphs. [`vendor`] is the driver for libraries that are shaped like CUDA's.
 
+mod block;
 mod cache;
 mod driver;
+mod events;
 mod gpu;
 mod interop;
 mod launcher;
@@ -16,6 +18,7 @@ mod programs;
 mod stream;
 pub mod vendor;
 
-pub use driver::{Call, DeviceInfo, Driver, Geometry};
+pub use driver::{Call, Device, DeviceInfo, Driver, Geometry};
 pub use gpu::Gpu;
 pub use interop::{Argument, ForeignKernel, Interop};
+pub use memory::PoolUsage;

@@ -15,7 +15,7 @@ use std::{
 
 use aureole_memory_core::{DeviceTask, Error, Result, Space};
 
-use crate::{Driver, memory::Block, stream::Stream};
+use crate::{Driver, block::Block, stream::Stream};
 
 /// After this long a wait yields its core between polls.
 const SPIN: Duration = Duration::from_micros(50);

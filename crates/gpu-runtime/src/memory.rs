@@ -1,130 +1,210 @@
 //! The pooled memory of one queue.
 
-use std::{ptr::NonNull, sync::Arc};
+use std::{
+    any::TypeId,
+    ptr::NonNull,
+    sync::{Arc, Weak},
+};
 
-use aureole_memory_core::{Error, Pool, Result, Space};
+use aureole_memory_core::{
+    Error, Event, Idle, POISON, Pool, Result, Space,
+    profile::{Activity, hooks::Span},
+};
+use parking_lot::Mutex;
 
 use crate::{Driver, stream::Stream};
 
-/// Pinned pages are taken from the whole system, so few are kept idle.
-const PINNED_POOL_BYTES: usize = 1 << 30;
+/// The share of a device's memory that a queue keeps idle, at first. The rest is left for other
+/// libraries and processes, whose running out cannot be seen from here.
+const DEVICE_SHARE: usize = 4;
+/// Pinned pages are taken from the whole system, so few are kept.
+const PINNED_BYTES: usize = 2 << 30;
+
+/// The pools of every queue in the process.
+static ALL: Mutex<Vec<Weak<dyn Holder>>> = Mutex::new(Vec::new());
+
+/// The bytes that a queue has from its driver, in one memory space.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PoolUsage {
+    /// Those that arrays are using.
+    pub in_use: usize,
+    /// Those that are kept for reuse.
+    pub idle: usize,
+    /// The most that are kept.
+    pub limit: usize,
+}
 
 pub(crate) struct Memory<D: Driver> {
     stream: Arc<Stream<D>>,
-    /// A freed device block can be reused at once, since its next user is later in the queue.
-    device: Pool,
-    /// A freed pinned block cannot, since the host writes to it out of the queue's order.
-    pinned: Pool,
-    pinned_may_be_in_use: bool,
+    /// By `Space`.
+    pools: [Mutex<Books>; 2],
+}
+
+struct Books {
+    idle: Pool,
+    in_use: usize,
+    limit: usize,
 }
 
 impl<D: Driver> Memory<D> {
-    pub(crate) fn new(stream: Arc<Stream<D>>) -> Self {
-        let (device, pinned) =
-            (Pool::new(stream.driver.info().memory / 4), Pool::new(PINNED_POOL_BYTES));
-        Self { stream, device, pinned, pinned_may_be_in_use: false }
+    pub(crate) fn new(stream: Arc<Stream<D>>) -> Arc<Self> {
+        let pools = [stream.driver.info().memory / DEVICE_SHARE, PINNED_BYTES]
+            .map(|limit| Mutex::new(Books { idle: Pool::default(), in_use: 0, limit }));
+        let (memory, mut all) = (Arc::new(Self { stream, pools }), ALL.lock());
+        all.retain(|other| other.strong_count() > 0);
+        all.push(Arc::downgrade(&memory) as _);
+        memory
     }
 
-    fn pool(&mut self, space: Space) -> &mut Pool {
-        match space {
-            Space::Device => &mut self.device,
-            Space::Pinned => &mut self.pinned,
-        }
-    }
-
-    pub(crate) fn alloc(&mut self, bytes: usize, space: Space) -> Result<NonNull<u8>> {
-        if space == Space::Pinned && self.pinned_may_be_in_use {
-            self.stream.synchronize()?;
-            self.pinned_may_be_in_use = false;
-        }
-        if let Some(block) = self.pool(space).take(bytes) {
-            return Ok(block);
-        }
-        match self.stream.driver.alloc(Pool::class_of(bytes), space) {
-            Err(Error::OutOfDeviceMemory { .. } | Error::OutOfHostMemory { .. }) => {
-                self.release(space);
-                self.stream.driver.alloc(Pool::class_of(bytes), space).map_err(
-                    |error| match error {
-                        Error::OutOfDeviceMemory { free, .. } => {
-                            Error::OutOfDeviceMemory { asked: bytes, free }
-                        }
-                        other => other,
-                    },
-                )
+    #[inline]
+    pub(crate) fn alloc(&self, bytes: usize, space: Space) -> Result<NonNull<u8>> {
+        let (class, mut books) = (Pool::class_of(bytes), self.pools[space as usize].lock());
+        let Idle { start, ready, .. } = match books.idle.take(bytes) {
+            Some(block) => block,
+            None => {
+                drop(books);
+                let start = from_driver(&self.stream.driver, bytes, class, space)?;
+                books = self.pools[space as usize].lock();
+                Idle { start, bytes: class, ready: Event::default() }
             }
-            result => result,
+        };
+        books.in_use += class;
+        drop(books);
+        // SAFETY: the block is this long, and is ours until it is returned or freed.
+        unsafe {
+            let prepared = ready.wait().and_then(|()| self.poison(start.as_ptr(), bytes, space));
+            prepared.map(|()| start).inspect_err(|_| self.free(start, bytes, space))
         }
     }
 
     /// # Safety
     ///
+    /// This is a block that is ready for its next user.
+    #[inline]
+    unsafe fn poison(&self, block: *mut u8, bytes: usize, space: Space) -> Result<()> {
+        // SAFETY: the caller's.
+        unsafe {
+            match space {
+                _ if !cfg!(debug_assertions) || bytes == 0 => {}
+                Space::Device => self.stream.flushed()?.set_bytes(block, POISON, bytes)?,
+                Space::Pinned => block.write_bytes(POISON, bytes),
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
     /// That of [`Backend::free`](aureole_memory_core::Backend::free).
-    pub(crate) unsafe fn free(&mut self, block: NonNull<u8>, bytes: usize, space: Space) {
-        self.pinned_may_be_in_use |= space == Space::Pinned;
-        self.pool(space).put(block, bytes);
-        if self.pool(space).is_over_limit() {
-            self.release(space);
+    #[inline]
+    pub(crate) unsafe fn free(&self, start: NonNull<u8>, bytes: usize, space: Space) {
+        // A device block's next user is later in the queue. The host can write a pinned one at once.
+        let ready = match space {
+            Space::Device => Ok(Event::default()),
+            Space::Pinned => {
+                self.stream.record_event().inspect_err(|_| _ = self.stream.synchronize())
+            }
+        };
+        let block = Idle { start, bytes: Pool::class_of(bytes), ready: ready.unwrap_or_default() };
+        let mut books = self.pools[space as usize].lock();
+        books.in_use -= block.bytes;
+        if block.bytes > books.limit {
+            return self.release(block, space);
+        }
+        books.idle.put(block);
+        let limit = books.limit;
+        self.shrink(&mut books, limit, space);
+    }
+
+    #[inline]
+    fn shrink(&self, books: &mut Books, to: usize, space: Space) {
+        while books.idle.bytes() > to
+            && let Some(block) = books.idle.take_oldest()
+        {
+            self.release(block, space);
         }
     }
 
-    /// Gives a pool's blocks back to the driver.
-    fn release(&mut self, space: Space) {
-        // A device that fails to synchronise runs no more work.
+    #[cold]
+    fn release(&self, block: Idle, space: Space) {
+        // Whatever the outcome, no earlier work runs after this.
         _ = self.stream.synchronize();
-        let stream = self.stream.clone();
-        for (block, bytes) in self.pool(space).drain() {
-            // SAFETY: the driver allocated it at this size, and the queue is empty.
-            unsafe { stream.driver.free(block, bytes, space) }
-        }
+        // SAFETY: the driver allocated it at this size, and only earlier work could use it.
+        unsafe { self.stream.driver.free(block.start, block.bytes, space) }
+    }
+
+    pub(crate) fn trim(&self, space: Space) {
+        self.shrink(&mut self.pools[space as usize].lock(), 0, space);
+    }
+
+    pub(crate) fn set_limit(&self, space: Space, limit: usize) {
+        let mut books = self.pools[space as usize].lock();
+        books.limit = limit;
+        self.shrink(&mut books, limit, space);
+    }
+
+    pub(crate) fn usage(&self, space: Space) -> PoolUsage {
+        let books = self.pools[space as usize].lock();
+        PoolUsage { in_use: books.in_use, idle: books.idle.bytes(), limit: books.limit }
     }
 }
 
 impl<D: Driver> Drop for Memory<D> {
     fn drop(&mut self) {
-        self.release(Space::Device);
-        self.release(Space::Pinned);
+        self.trim(Space::Device);
+        self.trim(Space::Pinned);
     }
 }
 
-/// A zeroed block that the runtime keeps for itself, outside the pools.
-pub(crate) struct Block<D: Driver> {
-    stream: Arc<Stream<D>>,
-    start: NonNull<u8>,
-    pub(crate) bytes: usize,
+/// A [`Memory`] of any driver.
+trait Holder: Send + Sync {
+    /// Its type of driver, and its device's number.
+    fn device(&self) -> (TypeId, usize);
+    fn trim(&self, space: Space);
+    fn usage(&self, space: Space) -> PoolUsage;
+}
+
+impl<D: Driver> Holder for Memory<D> {
+    fn device(&self) -> (TypeId, usize) {
+        (TypeId::of::<D>(), self.stream.driver.info().ordinal)
+    }
+
+    fn trim(&self, space: Space) {
+        self.trim(space);
+    }
+
+    fn usage(&self, space: Space) -> PoolUsage {
+        self.usage(space)
+    }
+}
+
+/// Allocates `bytes` for a request of `asked`. Before it reports running out, it has every pool that
+/// draws on the same memory give back what it keeps, so the caller must have locked none.
+#[cold]
+pub(crate) fn from_driver<D: Driver>(
+    driver: &D,
+    asked: usize,
+    bytes: usize,
     space: Space,
-}
-
-// SAFETY: a block owns its memory, and hands out only a raw pointer to it.
-unsafe impl<D: Driver> Send for Block<D> {}
-// SAFETY: as above.
-unsafe impl<D: Driver> Sync for Block<D> {}
-
-impl<D: Driver> Block<D> {
-    pub(crate) fn new(stream: &Arc<Stream<D>>, bytes: usize, space: Space) -> Result<Self> {
-        let block = Self {
-            stream: stream.clone(),
-            start: stream.driver.alloc(bytes, space)?,
-            bytes,
-            space,
-        };
-        match space {
-            // SAFETY: this is the whole of a new device block.
-            Space::Device => unsafe { stream.flushed()?.zero(block.ptr(), bytes)? },
-            // SAFETY: this is the whole of a new block of host memory.
-            Space::Pinned => unsafe { block.ptr().write_bytes(0, bytes) },
+) -> Result<NonNull<u8>> {
+    let mut span = Span::open(Activity::DriverAllocation, space.name(), bytes);
+    let mut outcome = driver.alloc(bytes, space);
+    if let Err(Error::OutOfDeviceMemory { .. } | Error::OutOfPinnedMemory { .. }) = outcome {
+        let mut rivals: Vec<_> = ALL.lock().iter().filter_map(Weak::upgrade).collect();
+        rivals.retain(|rival| {
+            let (of, ordinal) = rival.device();
+            of == TypeId::of::<D>() && (space == Space::Pinned || ordinal == driver.info().ordinal)
+        });
+        if space == Space::Pinned || bytes <= driver.info().memory {
+            rivals.iter().for_each(|rival| rival.trim(space));
+            outcome = driver.alloc(bytes, space);
         }
-        Ok(block)
+        let held = rivals.iter().map(|rival| rival.usage(space).in_use).sum();
+        outcome = outcome.map_err(|error| match error {
+            Error::OutOfDeviceMemory { free, .. } => Error::OutOfDeviceMemory { asked, free, held },
+            Error::OutOfPinnedMemory { .. } => Error::OutOfPinnedMemory { asked, held },
+            other => other,
+        });
     }
-
-    pub(crate) fn ptr(&self) -> *mut u8 {
-        self.start.as_ptr()
-    }
-}
-
-impl<D: Driver> Drop for Block<D> {
-    fn drop(&mut self) {
-        _ = self.stream.synchronize();
-        // SAFETY: `new` allocated it with these arguments, and the queue is empty.
-        unsafe { self.stream.driver.free(self.start, self.bytes, self.space) }
-    }
+    outcome.inspect(|_| span.close())
 }

@@ -8,7 +8,10 @@ use std::{
     sync::Arc,
 };
 
-use aureole_memory_core::{Error, Program, Result, Site};
+use aureole_memory_core::{
+    Error, Program, Result, Site,
+    profile::{Activity, hooks::Span},
+};
 use rustc_hash::FxHashMap;
 
 use crate::{Driver, cache};
@@ -58,8 +61,10 @@ pub(crate) fn load<D: Driver>(
     entry: &str,
     origin: Site,
 ) -> Result<Arc<D::Function>> {
-    let image =
-        cache::image(&[driver.fingerprint(), entry, source], || driver.compile(source, entry));
+    let image = cache::image(&[driver.fingerprint(), entry, source], || {
+        let mut span = Span::open(Activity::Compilation, origin, 0);
+        driver.compile(source, entry).inspect(|_| span.close())
+    });
     let image = image.map_err(|log| Error::Compile { origin, log })?;
     // SAFETY: a driver with this fingerprint made the image, for this entry.
     unsafe { driver.load(&image, entry).map(Arc::new) }

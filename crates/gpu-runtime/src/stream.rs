@@ -5,11 +5,11 @@
 
 use std::{hash::BuildHasher, ops::Range, sync::Arc};
 
-use aureole_memory_core::{Result, bytes_of};
+use aureole_memory_core::{Error, Event, Result, bytes_of, profile::hooks::Timestamp};
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use crate::{Call, Driver, Geometry};
+use crate::{Call, Driver, Geometry, events::Events};
 
 /// A sequence is cut here, so that the device does not wait long for its start.
 const MOST_LAUNCHES: usize = 512;
@@ -19,6 +19,7 @@ const MOST_MISSES: usize = 4096;
 
 pub(crate) struct Stream<D: Driver> {
     recorder: Mutex<Recorder<D>>,
+    events: Events<D>,
     /// Work that is given to it directly overtakes the launches that are held back.
     pub(crate) driver: D,
 }
@@ -34,6 +35,8 @@ struct Recorder<D: Driver> {
     graphs: FxHashMap<Vec<u8>, Recorded<D>>,
     misses: usize,
     replays: usize,
+    /// Whatever sent the launches may have had nobody to report to, so the recording's end does too.
+    failure: Option<Error>,
 }
 
 /// A graph, and the functions that it needs.
@@ -48,14 +51,32 @@ struct Held<D: Driver> {
 impl<D: Driver> Stream<D> {
     pub(crate) fn new(driver: D) -> Self {
         let (recordings, pauses, held, key, seen, graphs, misses, replays) = Default::default();
-        let recorder = Recorder { recordings, pauses, held, key, seen, graphs, misses, replays };
-        Self { recorder: Mutex::new(recorder), driver }
+        let recorder = Recorder {
+            recordings,
+            pauses,
+            held,
+            key,
+            seen,
+            graphs,
+            misses,
+            replays,
+            failure: None,
+        };
+        Self { recorder: Mutex::new(recorder), events: Events::new(), driver }
     }
 
     /// The driver, once it has been given every launch so far.
     #[inline]
     pub(crate) fn flushed(&self) -> Result<&D> {
         self.recorder.lock().flush(&self.driver).map(|()| &self.driver)
+    }
+
+    pub(crate) fn record_event(&self) -> Result<Event> {
+        self.events.record(self.flushed()?)
+    }
+
+    pub(crate) fn timestamp(&self) -> Result<Option<Arc<dyn Timestamp>>> {
+        self.events.timestamp(self.flushed()?).map(Some)
     }
 
     /// Whatever the outcome, no earlier work runs after this.
@@ -98,7 +119,11 @@ impl<D: Driver> Stream<D> {
     pub(crate) fn end_recording(&self) -> Result<()> {
         let mut recorder = self.recorder.lock();
         recorder.recordings = recorder.recordings.saturating_sub(1);
-        if recorder.recordings == 0 { recorder.flush(&self.driver) } else { Ok(()) }
+        if recorder.recordings > 0 {
+            return Ok(());
+        }
+        let sent = recorder.flush(&self.driver);
+        recorder.failure.take().map_or(sent, Err)
     }
 
     /// Holds nothing back until the result is dropped.
@@ -129,7 +154,7 @@ impl<D: Driver> Recorder<D> {
         let sent = self.send(driver);
         self.held.clear();
         self.key.clear();
-        sent
+        sent.inspect_err(|error| _ = self.failure.get_or_insert_with(|| error.clone()))
     }
 
     fn send(&mut self, driver: &D) -> Result<()> {
@@ -139,7 +164,8 @@ impl<D: Driver> Recorder<D> {
             geometry: *geometry,
             arguments: &key[arguments.clone()],
         });
-        if held.len() > 1 && !self.graphs.contains_key(key) {
+        let mut graph = self.graphs.get(key);
+        if held.len() > 1 && graph.is_none() {
             self.misses += 1;
             if self.misses > MOST_MISSES {
                 if !self.graphs.is_empty() {
@@ -154,11 +180,12 @@ impl<D: Driver> Recorder<D> {
                 let functions = || held.iter().map(|held| held.function.clone()).collect();
                 self.graphs.extend(graph.map(|graph| (key.clone(), (graph, functions()))));
             }
+            graph = self.graphs.get(key);
         }
         // SAFETY: the callers of `launch` vouched for these very launches, and whatever would free
         // their memory flushes first. A graph is dropped only when the stream is idle.
         unsafe {
-            match self.graphs.get(key) {
+            match graph {
                 Some((graph, _)) => driver.replay(graph).map(|()| self.replays += 1),
                 None => calls.try_for_each(|call| driver.launch(call)),
             }

@@ -3,7 +3,10 @@
 use std::any::type_name;
 
 use aureole_kernel_lang::{Indices, Kernel};
-use aureole_memory_core::{Backend, Value, bytes_of};
+use aureole_memory_core::{
+    Backend, Value, bytes_of,
+    profile::{Activity, hooks::Span},
+};
 use aureole_parallel_algos::{Algorithms, Reducer};
 use bytemuck::Pod;
 use smallvec::{SmallVec, smallvec};
@@ -71,7 +74,10 @@ impl Comm {
         let call = self.begin("an exchange of lists", type_name::<T>());
         let messages: Vec<_> =
             lists.iter().map(|(to, list)| (*to, bytemuck::cast_slice(list))).collect();
+        let bytes = messages.iter().map(|(_, bytes): &(_, &[u8])| bytes.len()).sum();
+        let mut span = Span::open(Activity::Exchange, "lists", bytes);
         self.deliver(call, &messages)?;
+        span.close();
         drop(lists);
         // A rank enters the barrier once its lists have arrived, so after it all lists have.
         self.barrier()?;
@@ -95,6 +101,16 @@ impl Comm {
 
     /// All-reduces by recursive doubling. `merge` must commute, so that all ranks get the same bits.
     pub(crate) fn combine(
+        &self,
+        call: Call,
+        words: &mut [u32],
+        merge: impl Fn(&mut [u32], &[u32]),
+    ) -> Result<()> {
+        let mut span = Span::open(Activity::Exchange, "all-reduce", size_of_val(words));
+        self.double(call, words, merge).map(|()| span.close())
+    }
+
+    fn double(
         &self,
         call: Call,
         words: &mut [u32],

@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use aureole_memory_core::{Element, bytes_of, bytes_of_mut};
+use aureole_memory_core::{Element, Node, bytes_of, bytes_of_mut};
 use crossbeam_utils::Backoff;
 use rustc_hash::FxBuildHasher;
 
@@ -22,15 +22,6 @@ const NAP: Duration = Duration::from_micros(100);
 /// One rank's end of a communicator. A clone is another handle on it. It stays on its thread.
 #[derive(Clone)]
 pub struct Comm(Rc<Endpoint>);
-
-/// A rank's place among those that share its machine, for dividing up cores and GPUs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Node {
-    /// This rank's number among them.
-    pub rank: usize,
-    /// How many they are.
-    pub size: usize,
-}
 
 struct Endpoint {
     transport: Box<dyn Transport>,

@@ -43,6 +43,10 @@ pub enum Error {
     #[error("the layout has {owned} owned items, but {given} values were given")]
     WrongLength { owned: usize, given: usize },
 
+    /// An array does not have a value for each of a layout's items.
+    #[error("the layout has {items} items, owned ones and ghosts, but {given} values were given")]
+    NotEveryItem { items: usize, given: usize },
+
     /// Two fields were combined item by item, but their items differ.
     #[error("the two fields have different layouts")]
     DifferentLayouts,

@@ -95,20 +95,25 @@ impl<T: Element, B: Backend> Field<T, B> {
     /// ```
     pub fn begin_update(&mut self) -> Result<PendingUpdate<'_, T, B>> {
         self.ghosts_are_current = false;
-        let comm = self.layout.comm();
-        let call = comm.begin("a ghost update", (self.layout.identity(), T::TYPE));
+        let (comm, call) = (self.layout.comm(), self.layout.begin_update::<T>());
         let buffers = match &mut self.buffers {
             Some(buffers) => buffers,
             none => none.insert(self.plan.buffers()?),
         };
-        self.expected = Some(self.plan.send(comm, call, self.values.view(), buffers)?);
+        let owned = self.values.slice(..self.layout.owned_len())?;
+        self.expected = Some(self.plan.send(comm, call, owned, buffers)?);
         Ok(PendingUpdate { field: self })
     }
 
     /// Combines the values of all ranks, each item once. *Collective.*
     pub fn reduce<R: Reducer<T>>(&self, reducer: R) -> Result<R::Output> {
         let (backend, len) = (self.values.backend(), self.layout.owned_len());
-        self.layout.comm().reduce(backend, len, reducer, kernel!([&x = self], |i| x[i]))
+        self.layout.comm().reduce(
+            backend,
+            len,
+            reducer,
+            kernel!([&x = self], |i| x[i]).named("field reduction"),
+        )
     }
 }
 
@@ -137,7 +142,7 @@ impl<T: Real, B: Backend> Field<T, B> {
             return Err(Error::DifferentLayouts);
         }
         let (backend, len) = (self.values.backend(), self.layout.owned_len());
-        let product = kernel!([&x = self, &y = other], |i| x[i] * y[i]);
+        let product = kernel!([&x = self, &y = other], |i| x[i] * y[i]).named("field dot");
         self.layout.comm().reduce(backend, len, ReproducibleSum, product)
     }
 

@@ -2,9 +2,9 @@
 
 use std::{any::Any, cell::RefCell, fmt, ops::Range, rc::Rc};
 
-use aureole_memory_core::Backend;
+use aureole_memory_core::{Backend, Element, ViewMut};
 
-use crate::{Comm, Result, directory, plan::Plan};
+use crate::{Comm, Error, Result, comm::Call, directory, plan::Plan};
 
 /// The items of a distributed mesh, as one rank sees them: those it owns, then its ghosts, which
 /// are copies of items that some rank owns. A clone is another handle on the same layout.
@@ -82,8 +82,38 @@ impl Layout {
         self.0.graph.ghost_places.len()
     }
 
-    pub(crate) fn identity(&self) -> u64 {
-        self.0.identity
+    /// Copies each owner's value to its ghosts, in an array or a mapped slice that holds the owned
+    /// items and then the ghosts. A [`Field`](crate::Field) also knows when that is due. *Collective.*
+    ///
+    /// ```
+    /// # use aureole_backend_host::Host;
+    /// # use aureole_halo_comm::{Layout, Threads};
+    /// # use aureole_memory_core::MemoryMap;
+    /// Threads::run(2, |comm| {
+    ///     let (dev, rank) = (Host::with_threads(1)?, comm.rank() as u64);
+    ///     let (layout, mut values) = (Layout::new(&comm, &[rank], &[1 - rank])?, [rank, 9]);
+    ///     MemoryMap::scope(&dev, |map| layout.update(map.write(&mut values)?))?;
+    ///     assert_eq!(values, [rank, 1 - rank]);
+    ///     Ok::<_, aureole_halo_comm::Error>(())
+    /// })?;
+    /// # Ok::<(), aureole_halo_comm::Error>(())
+    /// ```
+    pub fn update<'a, T: Element, B: Backend>(
+        &self,
+        values: impl Into<ViewMut<'a, T, B>>,
+    ) -> Result<()> {
+        let (values, items) = (values.into(), self.owned_len() + self.ghost_len());
+        if values.len() != items {
+            return Err(Error::NotEveryItem { items, given: values.len() });
+        }
+        let (call, plan) = (self.begin_update::<T>(), self.plan(values.view().backend())?);
+        let ((owned, ghosts), mut buffers) = (values.split_at(self.owned_len())?, plan.buffers()?);
+        let expected = plan.send(self.comm(), call, owned.view(), &mut buffers)?;
+        plan.receive(expected, ghosts, &mut buffers)
+    }
+
+    pub(crate) fn begin_update<T: Element>(&self) -> Call {
+        self.comm().begin("a ghost update", (self.0.identity, T::TYPE))
     }
 
     /// The plan for a queue, which its fields share.

@@ -31,10 +31,11 @@ mod layout;
 mod plan;
 mod transport;
 
-pub use comm::{Comm, Node};
+pub use aureole_memory_core::{Node, launched_ranks};
+pub use comm::Comm;
 pub use error::{Error, Result};
 pub use field::{Field, PendingUpdate};
 pub use layout::Layout;
+pub use transport::threads::Threads;
 #[cfg(feature = "mpi")]
-pub use transport::mpi::Mpi;
-pub use transport::{launched_ranks, threads::Threads};
+pub use transport::{gpu_aware::GpuVendor, mpi::Mpi};

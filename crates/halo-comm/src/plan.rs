@@ -3,7 +3,10 @@
 use std::rc::Rc;
 
 use aureole_kernel_lang::{Loops, kernel};
-use aureole_memory_core::{Array, Backend, Element, View, ViewMut, bytes_of};
+use aureole_memory_core::{
+    Array, Backend, Element, View, ViewMut, bytes_of,
+    profile::{Activity, hooks::Span},
+};
 
 use crate::{Comm, Result, comm::Call, layout::Graph};
 
@@ -61,11 +64,13 @@ impl<B: Backend> Plan<B> {
         let items = &self.packed_items;
         let pack =
             kernel!([&items, &owned, &mut outgoing], |k| outgoing[k] = owned[items[k] as usize]);
-        self.backend().for_each(items.len(), pack)?;
+        self.backend().for_each(items.len(), pack.named("ghost update: pack"))?;
         let outgoing = outgoing.host()?;
+        let mut span = Span::open(Activity::Exchange, "ghost update: send", size_of_val(outgoing));
         for neighbour in &self.graph.sends {
             comm.send(neighbour.rank, call, bytes_of(&outgoing[neighbour.places.clone()]))?;
         }
+        span.close();
         // Taking it now, while the queue is empty, saves `receive` from waiting for the kernels
         // that are meant to overlap the exchange.
         incoming.host_mut()?;
@@ -80,6 +85,7 @@ impl<B: Backend> Plan<B> {
         Buffers { incoming, .. }: &mut Buffers<T, B>,
     ) -> Result<()> {
         let buffer = incoming.host_mut()?;
+        let mut span = Span::open(Activity::Exchange, "ghost update: receive", 0);
         for neighbour in &self.graph.receives {
             expected.received += 1;
             expected.comm.receive(
@@ -88,10 +94,11 @@ impl<B: Backend> Plan<B> {
                 &mut buffer[neighbour.places.clone()],
             )?;
         }
+        span.close();
         let places = &self.ghost_places;
         let unpack = kernel!([&places, &incoming, &mut ghosts], |k| ghosts[k] =
             incoming[places[k] as usize]);
-        Ok(self.backend().for_each(places.len(), unpack)?)
+        Ok(self.backend().for_each(places.len(), unpack.named("ghost update: unpack"))?)
     }
 }
 

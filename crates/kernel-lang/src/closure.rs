@@ -2,13 +2,13 @@
 
 use std::marker::PhantomData;
 
-use aureole_memory_core::{Result, Site, Value};
+use aureole_memory_core::{Backend, Result, Site, Value};
 
 use crate::{
     Domain,
     capture::{Bind, Bound, Capture, Declarations, ReadOnly},
     domain::{Dimensions, Rank},
-    skeleton::{Arguments, Body, BodySource, IndexBody},
+    skeleton::{Arguments, Body, BodySource, IndexBody, Label, Prepared},
     source::{Probe, Source},
 };
 
@@ -29,7 +29,7 @@ pub unsafe trait Kernel<B, R = (), const D: usize = 1> {
         self,
         backend: &B,
         domain: &Domain<D>,
-    ) -> Result<impl IndexBody<D, R> + use<Self, B, R, D>>;
+    ) -> Result<Prepared<impl IndexBody<D, R> + use<Self, B, R, D>>>;
 }
 
 /// A [`kernel!`](crate::kernel) that takes a value of type `T` and returns an `R`, on a backend
@@ -44,7 +44,7 @@ pub unsafe trait Kernel<B, R = (), const D: usize = 1> {
 )]
 pub unsafe trait ValueKernel<B, T, R> {
     /// Makes the captured arrays current on the device. For writers of algorithms.
-    fn bind_values(self, backend: &B) -> Result<impl Body<T, R> + use<Self, B, T, R>>;
+    fn bind_values(self, backend: &B) -> Result<Prepared<impl Body<T, R> + use<Self, B, T, R>>>;
 }
 
 /// The captures `C` of a kernel from `A` to `R`, its native closure `F`, and the closure `S` that
@@ -84,28 +84,35 @@ impl<C: Capture, A, R, F, S> Parts<C, A, R, F, S> {
     /// `source` is the translation of `native`, which keeps no borrow of a capture.
     #[inline(always)]
     pub unsafe fn into_kernel(self) -> Closure<C, A, R, F, S> {
-        Closure(self)
+        Closure(self, None)
     }
 }
 
 /// What [`kernel!`](crate::kernel) evaluates to.
 #[must_use = "a kernel does nothing until it is launched"]
-pub struct Closure<C, A, R, F, S>(Parts<C, A, R, F, S>);
+pub struct Closure<C, A, R, F, S>(Parts<C, A, R, F, S>, Option<&'static str>);
 
 impl<C, A, R, F, S> Closure<C, A, R, F, S> {
+    /// Has profilers list the kernel under `label`, in place of its file and line.
+    #[inline(always)]
+    pub fn named(self, label: &'static str) -> Self {
+        Self(self.0, Some(label))
+    }
+
     #[inline]
     fn bound<B, M, const D: usize>(
         self,
         backend: &B,
         domain: Option<&Domain<D>>,
         mode: M,
-    ) -> Result<Ready<C::Bound, A, R, F, S, M>>
+    ) -> Binding<C, A, R, F, S, M>
     where
         C: Bind<B, D>,
     {
         let Parts { captures, origin, native, source, signature } = self.0;
         let captures = captures.bind(backend, domain)?;
-        Ok(Ready(Parts { captures, origin, native, source, signature }, mode))
+        let body = Ready(Parts { captures, origin, native, source, signature }, mode);
+        Ok(Prepared { body, label: Label { origin, text: self.1 } })
     }
 }
 
@@ -122,7 +129,7 @@ where
         self,
         backend: &B,
         domain: &Domain<D>,
-    ) -> Result<impl IndexBody<D, R> + use<B, C, A, R, F, S, D>> {
+    ) -> Result<Prepared<impl IndexBody<D, R> + use<B, C, A, R, F, S, D>>> {
         self.bound(backend, Some(domain), *domain)
     }
 }
@@ -135,13 +142,15 @@ where
     S: Fn(&mut Source) -> String + Copy + Sync,
 {
     #[inline]
-    fn bind_values(self, backend: &B) -> Result<impl Body<T, R> + use<B, C, T, R, F, S>> {
+    fn bind_values(self, backend: &B) -> Result<Prepared<impl Body<T, R> + use<B, C, T, R, F, S>>> {
         self.bound(backend, None, AnyValue)
     }
 }
 
 /// A kernel whose captures are bound, for a [`Domain`] or for [`AnyValue`].
 struct Ready<C, A, R, F, S, M>(Parts<C, A, R, F, S>, M);
+
+type Binding<C, A, R, F, S, M> = Result<Prepared<Ready<<C as Capture>::Bound, A, R, F, S, M>>>;
 
 #[derive(Clone, Copy)]
 struct AnyValue;
@@ -182,6 +191,11 @@ where
         self.0.captures.pack(arguments);
     }
 
+    #[inline]
+    fn commit(&self, backend: &impl Backend) -> Result<()> {
+        self.0.captures.commit(backend)
+    }
+
     fn write(&self, source: &mut Source) -> BodySource {
         let input = format!("{} argument", source.type_name(A::TYPE));
         self.lambda(&input, Declarations::default(), source)
@@ -218,6 +232,11 @@ where
     fn pack(&self, arguments: &mut Arguments) {
         arguments.push([self.1.start, self.1.shape, self.1.reciprocals]);
         self.0.captures.pack(arguments);
+    }
+
+    #[inline]
+    fn commit(&self, backend: &impl Backend) -> Result<()> {
+        self.0.captures.commit(backend)
     }
 
     fn write(&self, source: &mut Source) -> BodySource {

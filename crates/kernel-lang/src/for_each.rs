@@ -14,7 +14,8 @@ pub trait Loops: Backend {
     /// Runs `kernel` once for each index, in no particular order.
     ///
     /// On a GPU the work is queued, and a fault in it is reported by the next call that waits for
-    /// the device. After a fault, each element that the kernel writes may be old or new.
+    /// the device. After a fault, each element that the kernel writes may be old or new, or
+    /// zero if the kernel only overwrites it.
     ///
     /// ```
     /// # use aureole_backend_host::Host;
@@ -41,32 +42,32 @@ pub trait Loops: Backend {
         if end == 0 {
             return Ok(());
         }
-        let body = kernel.bind(self, &domain)?;
-
-        if const { matches!(Self::FORM, Form::Native) } {
-            // SAFETY: each unit runs once, and stands for one of the indices.
-            return unsafe {
-                launch_native(
-                    self,
-                    end,
-                    end,
-                    #[inline(always)]
-                    move |units| {
-                        domain.visit(
-                            units,
-                            #[inline(always)]
-                            move |index| body.call_at(index),
-                        )
-                    },
-                )
-            };
-        }
-        (0..end).step_by(ForEach::MOST).try_for_each(|start| {
-            let len = (end - start).min(ForEach::MOST);
-            let blocks = len.div_ceil(ForEach::THREADS as usize) as u32;
-            let grid = Grid { blocks, scratch: 0, reply: &mut [] };
-            // SAFETY: each of these indices has one thread.
-            unsafe { launch_device(self, body, ForEach { start, len }, grid) }
+        kernel.bind(self, &domain)?.run(self, |body, span| {
+            if const { matches!(Self::FORM, Form::Native) } {
+                // SAFETY: each unit runs once, and stands for one of the indices.
+                return unsafe {
+                    launch_native(
+                        self,
+                        end,
+                        end,
+                        #[inline(always)]
+                        move |units| {
+                            domain.visit(
+                                units,
+                                #[inline(always)]
+                                move |index| body.call_at(index),
+                            )
+                        },
+                    )
+                };
+            }
+            (0..end).step_by(ForEach::MOST).try_for_each(|start| {
+                let len = (end - start).min(ForEach::MOST);
+                let blocks = len.div_ceil(ForEach::THREADS as usize) as u32;
+                let grid = Grid { blocks, scratch: 0, reply: &mut [] };
+                // SAFETY: each of these indices has one thread.
+                unsafe { launch_device(self, body, ForEach { start, len }, grid, span) }
+            })
         })
     }
 }

@@ -13,11 +13,15 @@
 //! # Ok::<(), aureole_memory_core::Error>(())
 //! ```
 
+// The macros name this crate, in its own kernels too.
+extern crate self as aureole_kernel_lang;
+
 mod atomic;
 mod capture;
 mod closure;
 mod domain;
 mod fault;
+mod fill;
 mod for_each;
 mod function;
 mod indexing;
@@ -68,7 +72,7 @@ pub use aureole_kernel_macros::Element;
 ///
 /// Each form also takes an expression: `[n = self.len, &x = self.values]`. The list drives the
 /// copies between host and device. `docs/kernels.md` describes what the body may contain; anything
-/// else is a compile error.
+/// else is a compile error. `kernel!(..).named("flux")` labels the kernel for profilers.
 ///
 /// ```
 /// # use aureole_backend_host::Host;
@@ -106,6 +110,7 @@ pub use atomic::{Atomic, AtomicNumber};
 pub use aureole_kernel_macros::device;
 pub use closure::{Kernel, ValueKernel};
 pub use domain::{Domain, Indices};
+pub use fill::Fill;
 pub use for_each::Loops;
 #[doc(hidden)]
 pub use function::Function;

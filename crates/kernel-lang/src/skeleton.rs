@@ -1,19 +1,59 @@
 //! For writers of algorithms: runs a kernel inside a loop of one's own.
 //!
-//! An algorithm binds its kernel, which gives a [`Body`]. On a native backend it calls the body
-//! from Rust, through [`launch_native`]. On a device it wraps the body in a block-level C++
-//! [`Skeleton`], through [`launch_device`].
+//! An algorithm binds its kernel, and [runs](Prepared::run) it with a launch of its own. On a native
+//! backend that calls the [`Body`] from Rust, through [`launch_native`]. On a device it wraps the body
+//! in a block-level C++ [`Skeleton`], through [`launch_device`].
 
 use std::{ops::Range, path::Path};
 
-pub use aureole_memory_core::Arguments;
-use aureole_memory_core::{Backend, DeviceTask, Error, Launch, Program, Result, Site, Task};
+pub use aureole_memory_core::{Arguments, profile::hooks::Span};
+use aureole_memory_core::{
+    Backend, DeviceTask, Error, Launch, Program, Result, Site, Task,
+    profile::{Activity, hooks::Name},
+};
 
 use crate::fault::{self, InKernel};
 pub use crate::{
     Function,
     source::{Probe, Source},
 };
+
+/// A kernel that has been bound, and waits for its launch.
+#[must_use = "a kernel does nothing until it is run"]
+pub struct Prepared<K> {
+    pub(crate) body: K,
+    pub(crate) label: Label,
+}
+
+pub(crate) struct Label {
+    pub(crate) origin: Site,
+    pub(crate) text: Option<&'static str>,
+}
+
+impl From<Label> for Name {
+    fn from(label: Label) -> Self {
+        label.text.map_or(label.origin.into(), Self::from)
+    }
+}
+
+impl<K> Prepared<K> {
+    /// Has `launch` call the body at every index that it was bound for, and keeps the books of the
+    /// arrays and of the profile.
+    #[inline(always)]
+    pub fn run<A, R, T>(
+        self,
+        backend: &impl Backend,
+        launch: impl FnOnce(K, &mut Span) -> Result<T>,
+    ) -> Result<T>
+    where
+        K: Body<A, R>,
+    {
+        let mut span = Span::open(Activity::Kernel, self.label, 0);
+        let value = launch(self.body, &mut span)?;
+        self.body.commit(backend)?;
+        span.close_launch(backend).map(|()| value)
+    }
+}
 
 /// A kernel from `A` to `R` whose captures are ready for a launch.
 pub trait Body<A, R>: Copy + Sync {
@@ -27,6 +67,9 @@ pub trait Body<A, R>: Copy + Sync {
 
     #[doc(hidden)]
     fn pack(&self, arguments: &mut Arguments);
+
+    #[doc(hidden)]
+    fn commit(&self, backend: &impl Backend) -> Result<()>;
 
     #[doc(hidden)]
     fn write(&self, source: &mut Source) -> BodySource;
@@ -94,6 +137,7 @@ pub unsafe fn launch_device<A, R, K: Body<A, R>, S: Skeleton>(
     body: K,
     skeleton: S,
     Grid { blocks, scratch, reply }: Grid<'_>,
+    span: &mut Span,
 ) -> Result<()> {
     let mut arguments = Arguments::default();
     skeleton.pack(&mut arguments);
@@ -114,6 +158,7 @@ pub unsafe fn launch_device<A, R, K: Body<A, R>, S: Skeleton>(
         threads: S::THREADS,
         scratch,
         reply,
+        span,
     };
     // SAFETY: the caller's.
     unsafe { backend.launch(Launch::<()>::Device(task)) }

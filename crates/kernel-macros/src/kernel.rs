@@ -147,14 +147,17 @@ impl Capture {
         let certain_use = lower.certain_use(position);
         let site = lower.runtime.site(certain_use.unwrap_or(name.span()));
         let at_every_index = certain_use.is_some();
+        let overwrites = lower.overwrites(position);
         match self.role {
             Role::Read => quote_spanned! {span=>
                 #runtime::Read::<_, #at_every_index>::new(#value.view(), #site)
             },
             Role::Written if self.is_temporary() => quote_spanned! {span=>
-                #runtime::Write({ #[allow(unused_imports)] use #runtime::Temporary as _; #value.view_mut() }, #site)
+                #runtime::Write::new({ #[allow(unused_imports)] use #runtime::Temporary as _; #value.view_mut() }, #site, #overwrites)
             },
-            Role::Written => quote_spanned!(span=> #runtime::Write(#value.view_mut(), #site)),
+            Role::Written => {
+                quote_spanned!(span=> #runtime::Write::new(#value.view_mut(), #site, #overwrites))
+            }
             _ => quote_spanned!(span=> #runtime::by_value(#value)),
         }
     }

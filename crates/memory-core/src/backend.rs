@@ -1,11 +1,15 @@
 //! The contract between Aureole and a device.
 
-use std::ptr::NonNull;
+use std::{ptr::NonNull, sync::Arc};
 
-use crate::{Event, Launch, Result, Task};
+use crate::{Event, Launch, Result, Task, profile::hooks::Timestamp};
 
 /// The alignment of every block from [`Backend::alloc`]: a cache line, or the widest vector.
 pub const ALIGNMENT: usize = 64;
+
+/// What a debug build fills fresh memory with: NaN as a float, and -1 or the greatest value as an
+/// integer, which is out of bounds as an index.
+pub const POISON: u8 = 0xff;
 
 /// The form of work that a backend launches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +29,16 @@ pub enum Space {
     Pinned,
 }
 
+impl Space {
+    /// `device` or `pinned`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Device => "device",
+            Self::Pinned => "pinned",
+        }
+    }
+}
+
 /// Which way a copy goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -32,6 +46,8 @@ pub enum Direction {
     Up,
     /// From [`Space::Device`] to host memory, pinned or not.
     Down,
+    /// From one range of [`Space::Device`] to another.
+    Within,
 }
 
 /// How a device runs neighbouring indices, for sizing launches and laying out data.
@@ -83,6 +99,9 @@ pub struct Shape {
 /// Safe code relies on every method doing what its documentation says. Copies, launches and frees
 /// take effect in the order of their calls, from whichever thread. They may still be pending when
 /// the call returns, unless the backend is [`UNIFIED`](Self::UNIFIED).
+///
+/// Once a wait has returned, with any outcome, the work that it waited for touches no memory. If a
+/// copy fails after its call has returned, every later wait for it fails.
 pub unsafe trait Backend: Clone + Send + Sync + 'static {
     /// The form of work that [`launch`](Self::launch) is given.
     const FORM: Form = Form::Native;
@@ -106,7 +125,7 @@ pub unsafe trait Backend: Clone + Send + Sync + 'static {
     ///
     /// # Safety
     ///
-    /// Both ranges are valid and lie where `direction` says. Until the copy is over, the host does
+    /// Both ranges are valid, are apart, and lie where `direction` says. Until the copy is over, the host does
     /// not write the source or touch the destination.
     unsafe fn copy(
         &self,
@@ -131,18 +150,27 @@ pub unsafe trait Backend: Clone + Send + Sync + 'static {
         Ok(())
     }
 
-    /// Queues the zeroing of device memory. The default suits memory that the host can write, and
-    /// a backend with any other kind must replace it.
+    /// Waits for the work before `event`, and reports a fault as [`synchronize`](Self::synchronize)
+    /// does.
+    fn synchronize_to(&self, event: &Event) -> Result<()> {
+        event.wait()
+    }
+
+    /// Queues the filling of device memory with one byte. The default suits memory that the host can
+    /// write, and a backend with any other kind must replace it.
     ///
     /// # Safety
     ///
     /// The range lies in a live [`Space::Device`] block of this queue.
-    unsafe fn zero(&self, block: *mut u8, bytes: usize) -> Result<()> {
+    unsafe fn set_bytes(&self, block: *mut u8, byte: u8, bytes: usize) -> Result<()> {
         self.synchronize()?;
         // SAFETY: the range is valid, and no queued work is using it.
-        unsafe { block.write_bytes(0, bytes) };
+        unsafe { block.write_bytes(byte, bytes) };
         Ok(())
     }
+
+    /// Gives the memory that this queue keeps for reuse back to the system.
+    fn trim(&self) {}
 
     /// Another queue on this device, whose work may overlap this one's. Either can use the other's
     /// arrays, which see to the ordering. The default has no overlap: it is this queue.
@@ -171,11 +199,22 @@ pub unsafe trait Backend: Clone + Send + Sync + 'static {
         event.wait()
     }
 
+    /// Has the device note the time when it reaches this point, for the profile. With the default,
+    /// work is timed on the host.
+    fn timestamp(&self) -> Result<Option<Arc<dyn Timestamp>>> {
+        Ok(None)
+    }
+
     /// Lets launches be held back until [`end_recording`](Self::end_recording), or until any other
     /// call needs them. Calls nest. Programs use [`Record::record`](crate::Record::record).
     fn begin_recording(&self) {}
 
-    /// Queues the launches that were held back.
+    /// Queues the launches that have been held back so far.
+    fn flush(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Queues the launches that were held back, and reports any that could not be queued.
     fn end_recording(&self) -> Result<()> {
         Ok(())
     }
@@ -190,18 +229,24 @@ pub unsafe trait Backend: Clone + Send + Sync + 'static {
 pub mod heap {
     use std::{alloc::Layout, ptr::NonNull};
 
-    use crate::{ALIGNMENT, Error, Result};
+    use crate::{ALIGNMENT, Error, POISON, Result};
 
     fn layout(bytes: usize) -> Option<Layout> {
         Layout::from_size_align(bytes.max(1), ALIGNMENT).ok()
     }
 
-    /// Allocates `bytes` uninitialised bytes, aligned to [`ALIGNMENT`].
+    /// Allocates `bytes` uninitialised bytes, aligned to [`ALIGNMENT`]. A debug build fills them
+    /// with [`POISON`].
     pub fn alloc(bytes: usize) -> Result<NonNull<u8>> {
-        layout(bytes)
+        let block = layout(bytes)
             // SAFETY: the layout's size is not zero.
             .and_then(|layout| NonNull::new(unsafe { std::alloc::alloc(layout) }))
-            .ok_or(Error::OutOfHostMemory { asked: bytes })
+            .ok_or(Error::OutOfHostMemory { asked: bytes })?;
+        if cfg!(debug_assertions) {
+            // SAFETY: this is the whole of a new block.
+            unsafe { block.write_bytes(POISON, bytes) };
+        }
+        Ok(block)
     }
 
     /// Frees a block.

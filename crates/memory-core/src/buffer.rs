@@ -2,13 +2,17 @@
 
 use std::ptr::NonNull;
 
-use crate::{Backend, Element, Error, Result, Space};
+use crate::{
+    Backend, Element, Error, Result, Space,
+    profile::{Activity, Lease, hooks::Span},
+};
 
 pub(crate) struct Buffer<T, B: Backend> {
     backend: B,
     block: NonNull<T>,
     bytes: usize,
     space: Space,
+    _lease: Option<Box<Lease>>,
 }
 
 // SAFETY: a buffer owns its block, and hands out only raw pointers to it.
@@ -18,16 +22,22 @@ unsafe impl<T: Sync, B: Backend> Sync for Buffer<T, B> {}
 
 impl<T: Element, B: Backend> Buffer<T, B> {
     pub(crate) fn new(backend: &B, len: usize, space: Space) -> Result<Self> {
-        let element_bytes = size_of::<T>();
-        let bytes = len
-            .checked_mul(element_bytes)
-            .filter(|&bytes| bytes <= isize::MAX as usize)
-            .ok_or(Error::TooLarge { len, element_bytes })?;
-        let block = match bytes {
-            0 => NonNull::dangling(),
-            _ => backend.alloc(bytes, space)?.cast(),
-        };
-        Ok(Self { backend: backend.clone(), block, bytes, space })
+        let bytes = bytes_for::<T>(len)?;
+        let mut block = NonNull::dangling();
+        if bytes > 0 {
+            let mut span = Span::open(Activity::Allocation, space.name(), bytes);
+            block = backend.alloc(bytes, space)?.cast();
+            span.close();
+        }
+        Ok(Self { backend: backend.clone(), block, bytes, space, _lease: Lease::new(bytes, space) })
+    }
+
+    pub(crate) fn capacity(&self) -> usize {
+        self.bytes / size_of::<T>()
+    }
+
+    pub(crate) fn space(&self) -> Space {
+        self.space
     }
 
     pub(crate) fn ptr(&self) -> *mut T {
@@ -42,4 +52,11 @@ impl<T, B: Backend> Drop for Buffer<T, B> {
             unsafe { self.backend.free(self.block.cast(), self.bytes, self.space) }
         }
     }
+}
+
+/// The size of `len` elements, if an allocation can have it.
+pub(crate) fn bytes_for<T>(len: usize) -> Result<usize> {
+    let element_bytes = size_of::<T>();
+    let bytes = len.checked_mul(element_bytes).filter(|&bytes| bytes <= isize::MAX as usize);
+    bytes.ok_or(Error::TooLarge { len, element_bytes })
 }

@@ -21,9 +21,16 @@ pub enum Error {
     #[error("out of host memory: asked for {asked} bytes")]
     OutOfHostMemory { asked: usize },
 
-    /// The device's allocator refused, even after the pool gave back what it held.
-    #[error("out of device memory: asked for {asked} bytes, and {free} are free")]
-    OutOfDeviceMemory { asked: usize, free: usize },
+    /// The device's allocator refused, even after the pools gave back what they kept.
+    #[error(
+        "out of device memory: asked for {asked} bytes, and {free} are free; this process's arrays \
+         hold {held}"
+    )]
+    OutOfDeviceMemory { asked: usize, free: usize, held: usize },
+
+    /// The system would pin no more memory, even after the pools gave back what they kept.
+    #[error("out of pinned memory: asked for {asked} bytes; this process's arrays hold {held}")]
+    OutOfPinnedMemory { asked: usize, held: usize },
 
     /// A size does not fit in the address space.
     #[error("an array of {len} elements of {element_bytes} bytes is larger than the address space")]
@@ -32,6 +39,14 @@ pub enum Error {
     /// A sub-view does not lie in its array.
     #[error("the range {range:?} does not lie in an array of length {len}")]
     BadRange { range: Range<usize>, len: usize },
+
+    /// A copy's two ends do not have one length.
+    #[error("cannot copy {from} elements to {to}")]
+    DifferentLengths { from: usize, to: usize },
+
+    /// A slice shares memory with one that is in the memory map.
+    #[error("the addresses {asked:#x?} overlap {mapped:#x?}, which were mapped at {site}")]
+    AlreadyMapped { asked: Range<usize>, mapped: Range<usize>, site: Site },
 
     /// A shape does not cover its view exactly.
     #[error("the shape {shape:?} does not have the view's {len} elements")]
@@ -58,6 +73,14 @@ pub enum Error {
     /// A backend cannot start on this machine.
     #[error("{backend} is not available: {reason}")]
     Unavailable { backend: &'static str, reason: String },
+
+    /// A rank cannot be given a device.
+    #[error("there is no device for rank {rank} of the {size} on its node: {visible} can be seen")]
+    NoDevice { rank: usize, size: usize, visible: usize },
+
+    /// An environment variable has a value that cannot be used.
+    #[error("{name} is {value:?}: {problem}")]
+    Variable { name: &'static str, value: String, problem: String },
 
     /// A device compiler refused a kernel.
     #[error("the kernel at {origin} did not compile for the device:\n{log}")]

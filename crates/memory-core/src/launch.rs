@@ -4,7 +4,7 @@ use std::{any::TypeId, ops::Range};
 
 use smallvec::SmallVec;
 
-use crate::{Element, Error, Result, Site, bytes_of};
+use crate::{Element, Error, Result, Site, bytes_of, profile::hooks::Span};
 
 /// Work for [`Backend::launch`](crate::Backend::launch).
 pub enum Launch<'a, T> {
@@ -78,6 +78,8 @@ pub struct DeviceTask<'a> {
     pub scratch: usize,
     /// Words that the program posts to the host. The launch waits for them, if there are any.
     pub reply: &'a mut [u32],
+    /// For the profile. A backend may stamp it just before the launch and just after.
+    pub span: &'a mut Span,
 }
 
 impl DeviceTask<'_> {

@@ -4,7 +4,9 @@
 //!   trusts its arguments: the layers above it check them, so an error is the same everywhere.
 //! - An [`Array`] has a host side and a device side, and knows which is current. Borrowing it for
 //!   a kernel or for the host makes the copy that is due, so there is nothing to synchronise by hand.
+//! - A [`MemoryMap`] does the same for slices that a program already owns.
 //! - A [`Pool`] lets a backend with a slow allocator reuse its blocks.
+//! - The [`profile`] shows what was launched, copied and allocated, and from which line.
 
 mod array;
 mod backend;
@@ -12,19 +14,28 @@ mod buffer;
 mod element;
 mod error;
 mod launch;
+mod map;
 mod mirror;
-mod order;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+mod node;
 mod pool;
+pub mod profile;
 mod queue;
 mod shaped;
 mod view;
+mod write_only;
 
 pub use array::Array;
-pub use backend::{ALIGNMENT, Backend, Direction, Form, Shape, Space, heap};
+pub use backend::{ALIGNMENT, Backend, Direction, Form, POISON, Shape, Space, heap};
 pub use element::{Element, Member, Type, Value, bytes_of, bytes_of_mut};
 pub use error::{Error, Fault, FaultKind, Result, Site};
 pub use launch::{Arguments, DeviceTask, Launch, Program, Task};
-pub use pool::Pool;
+pub use map::MemoryMap;
+pub use mirror::{Overwrite, Residence};
+pub use node::{Node, launched_ranks};
+pub use pool::{Idle, Pool};
 pub use queue::{Event, Marker, Record};
 pub use shaped::{AtomicView, Flat, Row, Shaped, Single, Width};
 pub use view::{View, ViewMut};
+pub use write_only::WriteOnly;

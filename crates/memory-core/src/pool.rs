@@ -1,61 +1,71 @@
 //! Free blocks, kept by size class.
 
-use std::ptr::NonNull;
+use std::{collections::VecDeque, ptr::NonNull};
 
 use rustc_hash::FxHashMap;
+
+use crate::Event;
 
 /// The free blocks of one memory space, for a backend whose allocator is slow.
 ///
 /// It only keeps the books. Its owner allocates and releases the blocks, at the size that
 /// [`class_of`](Self::class_of) gives, and orders their reuse after queued work.
-#[derive(Debug)]
+#[derive(Default)]
 pub struct Pool {
-    free: FxHashMap<usize, Vec<NonNull<u8>>>,
-    held: usize,
-    limit: usize,
+    /// Each class's blocks, oldest first, with the order in which they came.
+    free: FxHashMap<usize, VecDeque<(u64, Idle)>>,
+    arrivals: u64,
+    bytes: usize,
 }
 
-// SAFETY: the addresses are never dereferenced here.
-unsafe impl Send for Pool {}
+/// A block in a [`Pool`].
+pub struct Idle {
+    /// Its first byte.
+    pub start: NonNull<u8>,
+    /// The size of its class.
+    pub bytes: usize,
+    /// The end of the work that may still use it, if its next user could overtake that.
+    pub ready: Event,
+}
+
+// SAFETY: the address is never dereferenced here.
+unsafe impl Send for Idle {}
 
 impl Pool {
-    /// A pool that is [over its limit](Self::is_over_limit) when it holds more than `limit` bytes.
-    pub fn new(limit: usize) -> Self {
-        Self { free: FxHashMap::default(), held: 0, limit }
-    }
-
-    /// The size of the block that serves a request. There are eight classes between two powers of
-    /// two, so at most an eighth of a block is wasted.
+    /// The size of the block that serves a request. There are at least eight classes between two
+    /// powers of two, so a block wastes at most an eighth of itself, and at most 32 MiB.
     pub fn class_of(bytes: usize) -> usize {
         let bytes = bytes.max(256);
-        bytes.checked_next_multiple_of(1 << (bytes.ilog2() - 3)).unwrap_or(bytes)
+        bytes.checked_next_multiple_of(1 << (bytes.ilog2() - 3).min(25)).unwrap_or(bytes)
     }
 
-    /// Takes a free block for a request of `bytes`, if there is one.
-    pub fn take(&mut self, bytes: usize) -> Option<NonNull<u8>> {
-        let class = Self::class_of(bytes);
-        let block = self.free.get_mut(&class)?.pop()?;
-        self.held -= class;
+    /// The size of all its blocks.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Takes the latest block that serves a request of `bytes`, if there is one.
+    #[inline]
+    pub fn take(&mut self, bytes: usize) -> Option<Idle> {
+        let (_, block) = self.free.get_mut(&Self::class_of(bytes))?.pop_back()?;
+        self.bytes -= block.bytes;
         Some(block)
     }
 
-    /// Keeps the block that served a request of `bytes`.
-    pub fn put(&mut self, block: NonNull<u8>, bytes: usize) {
-        let class = Self::class_of(bytes);
-        self.free.entry(class).or_default().push(block);
-        self.held += class;
+    /// Keeps a block.
+    #[inline]
+    pub fn put(&mut self, block: Idle) {
+        self.arrivals += 1;
+        self.bytes += block.bytes;
+        self.free.entry(block.bytes).or_default().push_back((self.arrivals, block));
     }
 
-    /// Whether the owner should [`drain`](Self::drain) the pool.
-    pub fn is_over_limit(&self) -> bool {
-        self.held > self.limit
-    }
-
-    /// Removes every block, with its size, for the owner to release.
-    pub fn drain(&mut self) -> impl Iterator<Item = (NonNull<u8>, usize)> {
-        self.held = 0;
-        let classes = self.free.drain();
-        classes.flat_map(|(class, blocks)| blocks.into_iter().map(move |block| (block, class)))
+    /// Takes the block that has been idle longest, for the owner to release.
+    pub fn take_oldest(&mut self) -> Option<Idle> {
+        self.free.retain(|_, blocks| !blocks.is_empty());
+        let (_, block) = self.free.values_mut().min_by_key(|blocks| blocks[0].0)?.pop_front()?;
+        self.bytes -= block.bytes;
+        Some(block)
     }
 }
 
@@ -66,26 +76,23 @@ mod tests {
     #[test]
     fn classes_fit_their_requests_and_waste_little() {
         for bytes in (0..40).flat_map(|power| [1 << power, (1 << power) + 1, 3 << power]) {
-            let class = Pool::class_of(bytes);
-            assert!(class >= bytes && class <= (bytes + bytes / 8).max(256), "{bytes}: {class}");
+            let (class, waste) = (Pool::class_of(bytes), (bytes / 8).min(32 << 20));
+            assert!(class >= bytes && class <= (bytes + waste).max(256), "{bytes}: {class}");
             assert_eq!(Pool::class_of(class), class);
         }
         assert_eq!(Pool::class_of(usize::MAX), usize::MAX);
     }
 
     #[test]
-    fn a_block_serves_only_its_class_and_counts_toward_the_limit() {
-        let mut pool = Pool::new(1500);
-        let block = NonNull::dangling();
-        pool.put(block, 1000);
-        assert!(!pool.is_over_limit());
-        assert_eq!(pool.take(2000), None);
-        assert_eq!(pool.take(1010), Some(block));
-        assert_eq!(pool.take(1010), None);
-
-        pool.put(block, 2000);
-        assert!(pool.is_over_limit());
-        assert_eq!(pool.drain().collect::<Vec<_>>(), [(block, 2048)]);
-        assert!(!pool.is_over_limit());
+    fn a_block_serves_only_its_class_and_the_oldest_leaves_first() {
+        let mut pool = Pool::default();
+        for bytes in [1024, 4096, 512, 1024] {
+            pool.put(Idle { start: NonNull::dangling(), bytes, ready: Event::default() });
+        }
+        let size = |block: Option<Idle>| block.map(|block| block.bytes);
+        assert_eq!([size(pool.take(2000)), size(pool.take(1010))], [None, Some(1024)]);
+        assert_eq!(pool.bytes(), 5632);
+        let oldest = [(); 4].map(|()| size(pool.take_oldest()));
+        assert_eq!((oldest, pool.bytes()), ([Some(1024), Some(4096), Some(512), None], 0));
     }
 }

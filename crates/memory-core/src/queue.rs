@@ -19,8 +19,8 @@ pub trait Marker: Any + Send + Sync {
 
 impl Event {
     /// For writers of backends.
-    pub fn new(marker: impl Marker) -> Self {
-        Self(Some(Arc::new(marker)))
+    pub fn new(marker: Arc<dyn Marker>) -> Self {
+        Self(Some(marker))
     }
 
     /// The marker, if it is of this type. For writers of backends.
@@ -37,6 +37,14 @@ impl Event {
     /// wait to report.
     pub fn wait(&self) -> Result<()> {
         self.0.as_ref().map_or(Ok(()), |marker| marker.wait())
+    }
+}
+
+/// An event equals its clones.
+impl PartialEq for Event {
+    fn eq(&self, other: &Self) -> bool {
+        let address = |event: &Self| event.0.as_ref().map(|marker| Arc::as_ptr(marker).addr());
+        address(self) == address(other)
     }
 }
 

@@ -2,16 +2,17 @@
 
 use std::{
     marker::PhantomData,
-    ops::{Bound, RangeBounds},
+    ops::{Bound, Range, RangeBounds},
+    panic::Location,
     slice,
 };
 
 use crate::{
-    Array, Backend, Element, Error, Result,
+    Array, Backend, Element, Error, Overwrite, Residence, Result, Site,
     mirror::{Access, Mirror},
 };
 
-/// A shared borrow of a range of an [`Array`].
+/// A shared borrow of a range of an [`Array`], or of a mapped slice. Using it moves only that range.
 pub struct View<'a, T, B: Backend> {
     mirror: &'a Mirror<T, B>,
     start: usize,
@@ -47,6 +48,7 @@ impl<'a, T: Element, B: Backend> View<'a, T, B> {
     }
 
     /// A part of this view.
+    #[inline]
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
         let start = match range.start_bound() {
             Bound::Included(&start) => start,
@@ -64,44 +66,99 @@ impl<'a, T: Element, B: Backend> View<'a, T, B> {
         Ok(Self { mirror: self.mirror, start: self.start + start, len: end - start })
     }
 
+    /// The elements before `middle`, and the rest.
+    pub fn split_at(&self, middle: usize) -> Result<(Self, Self)> {
+        Ok((self.slice(..middle)?, self.slice(middle..)?))
+    }
+
+    /// The backend that the array was made on.
+    pub fn backend(&self) -> &'a B {
+        &self.mirror.home
+    }
+
+    /// Where the elements are.
+    pub fn residence(&self) -> Residence {
+        self.mirror.residence(&self.range())
+    }
+
     /// The elements, on the host.
+    #[track_caller]
     pub fn host(&self) -> Result<&'a [T]> {
         // SAFETY: the range is current on the host, and no write can start while `'a` lasts.
         unsafe {
-            let all = self.mirror.on_host(Access::Read)?;
-            Ok(slice::from_raw_parts(all.add(self.start), self.len))
+            let first = self.mirror.on_host(self.range(), Access::Read, Location::caller())?;
+            Ok(slice::from_raw_parts(first, self.len))
         }
     }
 
-    /// The address at which work queued on `backend` while this borrow lasts can read the
-    /// elements. For writers of algorithms.
-    #[inline]
-    pub fn device_ptr(&self, backend: &B) -> Result<*const T> {
-        // SAFETY: reading needs no exclusive borrow.
-        unsafe { self.on_device(backend, Access::Read).map(<*mut T>::cast_const) }
+    /// A copy of the elements.
+    #[track_caller]
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        Ok(self.host()?.to_vec())
     }
 
+    /// Starts on `queue` the upload that a kernel would need. On a queue of its own, it overlaps the
+    /// kernels that are launched after this call and do not need it.
+    #[track_caller]
+    pub fn prefetch_to_device(&self, queue: &B) -> Result<()> {
+        // SAFETY: this is the view's own range, and is not written.
+        unsafe {
+            self.on_device(queue, 0..self.len, Access::Prefetch, Location::caller()).map(drop)
+        }
+    }
+
+    /// Starts on `queue` the download that [`host`](Self::host) would need, which then waits for that
+    /// copy and for no later work.
+    #[track_caller]
+    pub fn prefetch_to_host(&self, queue: &B) -> Result<()> {
+        self.mirror.prefetch_to_host(queue, self.range(), Location::caller())
+    }
+
+    /// The address at which work queued on `queue` while this borrow lasts can read the elements.
+    /// The profile lists any copy under `site`. For writers of algorithms.
+    #[inline]
+    pub fn device_ptr(&self, queue: &B, site: Site) -> Result<*const T> {
+        // SAFETY: this is the view's own range, and is not written.
+        Ok(unsafe { self.on_device(queue, 0..self.len, Access::Read, site) }?.0)
+    }
+
+    #[inline]
+    fn range(&self) -> Range<usize> {
+        self.start..self.start + self.len
+    }
+
+    /// The address of the view's first element, for work on a part of it.
+    ///
     /// # Safety
     ///
     /// That of [`Mirror::on_device`].
     #[inline]
-    unsafe fn on_device(&self, backend: &B, access: Access) -> Result<*mut T> {
-        if !backend.shares_memory_with(&self.mirror.order.home) {
-            return Err(Error::WrongBackend);
-        }
-        // SAFETY: the caller's. The offset wraps because the address may not be the host's.
-        Ok(unsafe { self.mirror.on_device(backend, access)? }.wrapping_add(self.start))
+    unsafe fn on_device(
+        &self,
+        queue: &B,
+        part: Range<usize>,
+        access: Access,
+        site: Site,
+    ) -> Result<(*mut T, Overwrite<'a>)> {
+        // SAFETY: the caller's.
+        let (all, overwrite) =
+            unsafe { self.mirror.on_device(queue, self.slice(part)?.range(), access, site)? };
+        // The offset wraps because the address may not be the host's.
+        Ok((all.wrapping_add(self.start), overwrite))
     }
 }
 
-/// An exclusive borrow of a range of an [`Array`].
+/// An exclusive borrow of a range of an [`Array`], or of a mapped slice. Using it moves only that range.
 pub struct ViewMut<'a, T, B: Backend> {
     range: View<'a, T, B>,
     exclusive: PhantomData<&'a mut [T]>,
 }
 
 impl<'a, T: Element, B: Backend> ViewMut<'a, T, B> {
-    pub(crate) fn new(mirror: &'a mut Mirror<T, B>) -> Self {
+    /// # Safety
+    ///
+    /// There is no other view of the mirror while `'a` lasts.
+    pub(crate) unsafe fn new(mirror: &'a Mirror<T, B>) -> Self {
         Self { range: View::new(mirror), exclusive: PhantomData }
     }
 
@@ -130,19 +187,111 @@ impl<'a, T: Element, B: Backend> ViewMut<'a, T, B> {
         Ok(Self { range: self.range.slice(range)?, exclusive: PhantomData })
     }
 
-    /// The elements, for writing on the host.
-    pub fn into_host(self) -> Result<&'a mut [T]> {
-        let View { mirror, start, len } = self.range;
-        // SAFETY: the array is borrowed exclusively for `'a`, and no queued work uses its host side.
-        unsafe { Ok(slice::from_raw_parts_mut(mirror.on_host(Access::Write)?.add(start), len)) }
+    /// Lends a part for writing.
+    pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T, B>> {
+        self.view_mut().into_slice(range)
     }
 
-    /// The address at which work queued on `backend` while this borrow lasts can read and write
-    /// the elements. For writers of algorithms.
+    /// The elements before `middle`, and the rest. The two can be used at once, on different sides,
+    /// queues or threads.
+    pub fn split_at(self, middle: usize) -> Result<(Self, Self)> {
+        let (front, back) = self.range.split_at(middle)?;
+        Ok([front, back].map(|range| Self { range, exclusive: PhantomData }).into())
+    }
+
+    /// The elements, on the host.
+    #[track_caller]
+    pub fn host(&self) -> Result<&[T]> {
+        self.range.host()
+    }
+
+    /// Lends the elements for writing on the host.
+    #[track_caller]
+    pub fn host_mut(&mut self) -> Result<&mut [T]> {
+        self.view_mut().into_host()
+    }
+
+    /// The elements, for writing on the host.
+    #[track_caller]
+    pub fn into_host(self) -> Result<&'a mut [T]> {
+        let View { mirror, len, .. } = self.range;
+        // SAFETY: the range is borrowed exclusively for `'a`, and no queued work uses its host side.
+        unsafe {
+            let first = mirror.on_host(self.range.range(), Access::Update, Location::caller())?;
+            Ok(slice::from_raw_parts_mut(first, len))
+        }
+    }
+
+    /// Sets every element on the host, with no download, and gives them for more writing.
+    #[track_caller]
+    pub fn into_host_filled(self, value: T) -> Result<&'a mut [T]> {
+        // SAFETY: every element is written before the slice is made.
+        unsafe {
+            let first = self.replace_on_host()?;
+            (0..self.len()).for_each(|index| first.add(index).write(value));
+            Ok(slice::from_raw_parts_mut(first, self.len()))
+        }
+    }
+
+    /// Sets the elements on the host, with no download.
+    #[track_caller]
+    pub fn copy_from_slice(&mut self, values: &[T]) -> Result<()> {
+        self.check_len(values.len())?;
+        // SAFETY: every element is written, from a slice that this exclusive borrow cannot overlap.
+        unsafe { self.replace_on_host()?.copy_from_nonoverlapping(values.as_ptr(), values.len()) };
+        Ok(())
+    }
+
+    /// Copies elements, on the device if the source's are there, and on the host if not. The source may
+    /// belong to another device. After an error, each element is the old one or the new.
+    #[track_caller]
+    pub fn copy_from<'s>(&mut self, source: impl Into<View<'s, T, B>>) -> Result<()> {
+        let (to, View { mirror, start, len }) = (self.range, source.into());
+        self.check_len(len)?;
+        // SAFETY: both are views of this length, and this one is exclusive.
+        unsafe { to.mirror.copy_from(to.range(), mirror, start, Location::caller()) }
+    }
+
+    fn check_len(&self, from: usize) -> Result<()> {
+        if from == self.len() {
+            Ok(())
+        } else {
+            Err(Error::DifferentLengths { from, to: self.len() })
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The caller writes every element at once, and has this view exclusively.
+    #[track_caller]
+    unsafe fn replace_on_host(&self) -> Result<*mut T> {
+        // SAFETY: the caller's.
+        unsafe {
+            self.range.mirror.on_host(self.range.range(), Access::Replace, Location::caller())
+        }
+    }
+
+    /// The address at which work queued on `queue` while this borrow lasts can read and write the
+    /// elements. The profile lists any copy under `site`. For writers of algorithms.
     #[inline]
-    pub fn into_device_ptr(self, backend: &B) -> Result<*mut T> {
-        // SAFETY: the array is borrowed exclusively.
-        unsafe { self.range.on_device(backend, Access::Write) }
+    pub fn into_device_ptr(self, queue: &B, site: Site) -> Result<*mut T> {
+        let all = 0..self.len();
+        Ok(self.into_device_part(queue, all, false, site)?.0)
+    }
+
+    /// The same address, for work that touches only `part`. If it `overwrites` elements without
+    /// reading them, none is uploaded, and the result must be committed once it has been launched.
+    #[inline]
+    pub fn into_device_part(
+        self,
+        queue: &B,
+        part: Range<usize>,
+        overwrites: bool,
+        site: Site,
+    ) -> Result<(*mut T, Overwrite<'a>)> {
+        let access = if overwrites { Access::Overwrite } else { Access::Update };
+        // SAFETY: the range is borrowed exclusively.
+        unsafe { self.range.on_device(queue, part, access, site) }
     }
 }
 
@@ -155,5 +304,23 @@ impl<'a, T: Element, B: Backend> From<&'a Array<T, B>> for View<'a, T, B> {
 impl<'a, T: Element, B: Backend> From<&'a mut Array<T, B>> for ViewMut<'a, T, B> {
     fn from(array: &'a mut Array<T, B>) -> Self {
         array.view_mut()
+    }
+}
+
+impl<'a, T: Element, B: Backend> From<&View<'a, T, B>> for View<'a, T, B> {
+    fn from(view: &View<'a, T, B>) -> Self {
+        *view
+    }
+}
+
+impl<'a, T: Element, B: Backend> From<&'a ViewMut<'_, T, B>> for View<'a, T, B> {
+    fn from(view: &'a ViewMut<'_, T, B>) -> Self {
+        view.view()
+    }
+}
+
+impl<'a, T: Element, B: Backend> From<&'a mut ViewMut<'_, T, B>> for ViewMut<'a, T, B> {
+    fn from(view: &'a mut ViewMut<'_, T, B>) -> Self {
+        view.view_mut()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{
     mem,
+    panic::Location,
     ptr::NonNull,
     sync::{Arc, Mutex},
 };
@@ -69,13 +70,13 @@ unsafe impl Backend for Logged {
 
 fn device_read(x: &Array<u32, Logged>) -> Result<u32> {
     // SAFETY: this device's memory is the host's, and the array has an element.
-    x.view().device_ptr(x.backend()).map(|first| unsafe { *first })
+    x.view().device_ptr(x.backend(), Location::caller()).map(|first| unsafe { *first })
 }
 
 fn device_add(x: &mut Array<u32, Logged>, amount: u32) -> Result<()> {
     let dev = x.backend().clone();
     // SAFETY: as above.
-    x.view_mut().into_device_ptr(&dev).map(|first| unsafe { *first += amount })
+    x.view_mut().into_device_ptr(&dev, Location::caller()).map(|first| unsafe { *first += amount })
 }
 
 #[test]

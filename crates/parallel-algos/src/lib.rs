@@ -68,6 +68,7 @@ pub trait Algorithms: Backend {
     /// assert_eq!(low.host()?[..4 - count], [1, 2]);
     /// # Ok::<(), aureole_memory_core::Error>(())
     /// ```
+    #[track_caller]
     fn partition<'a, T: Element>(
         &self,
         input: impl Into<View<'a, T, Self>>,

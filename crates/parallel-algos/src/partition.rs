@@ -1,9 +1,11 @@
 //! Stable two-way partition, natively and on a device.
 
+use std::panic::Location;
+
 use aureole_kernel_lang::{
     ValueKernel,
     skeleton::{
-        Arguments, Body, Grid, Skeleton, SkeletonSource, Source, launch_device, launch_native,
+        Arguments, Body, Grid, Skeleton, SkeletonSource, Source, Span, launch_device, launch_native,
     },
 };
 use aureole_memory_core::{Backend, Element, Error, Form, Result, View, ViewMut};
@@ -17,6 +19,7 @@ use crate::{
 /// Items whose answers share a mask.
 const GROUP: usize = u64::BITS as usize;
 
+#[track_caller]
 pub(crate) fn partition<B: Backend, T: Element>(
     backend: &B,
     input: View<'_, T, B>,
@@ -27,22 +30,24 @@ pub(crate) fn partition<B: Backend, T: Element>(
     if input.is_empty() {
         return Ok(0);
     }
-    let predicate = predicate.bind_values(backend)?;
-    let job = Partition {
-        len: input.len(),
-        room: [selected.len(), rejected.len()],
-        input: Disjoint(input.device_ptr(backend)?.cast_mut()),
-        outputs: [selected.into_device_ptr(backend)?, rejected.into_device_ptr(backend)?]
-            .map(Disjoint),
-    };
-    // SAFETY: the three arrays are current and borrowed, and the predicate is bound.
-    unsafe {
-        if const { matches!(B::FORM, Form::Native) } {
-            job.natively(backend, predicate)
-        } else {
-            job.on_device(backend, predicate)
-        }
-    }
+    let (predicate, site) = (predicate.bind_values(backend)?, Location::caller());
+    let (len, room) = (input.len(), [selected.len(), rejected.len()]);
+    let input = Disjoint(input.device_ptr(backend, site)?.cast_mut());
+    let (selected, front) = selected.into_device_part(backend, 0..room[0].min(len), true, site)?;
+    let (rejected, back) = rejected.into_device_part(backend, 0..room[1].min(len), true, site)?;
+    let job = Partition { input, len, outputs: [selected, rejected].map(Disjoint), room };
+    predicate.run(backend, |predicate, span| {
+        // SAFETY: the three arrays are ready and borrowed, and the predicate is bound.
+        let count = unsafe {
+            if const { matches!(B::FORM, Form::Native) } {
+                job.natively(backend, predicate)?
+            } else {
+                job.on_device(backend, predicate, span)?
+            }
+        };
+        front.commit_first(backend, count)?;
+        back.commit_first(backend, len - count).map(|()| count)
+    })
 }
 
 #[derive(Clone, Copy)]
@@ -152,6 +157,7 @@ impl<T: Element> Partition<T> {
         self,
         backend: &impl Backend,
         predicate: impl Body<T, bool>,
+        span: &mut Span,
     ) -> Result<usize> {
         let tiles = self.len.div_ceil(PARTITION_THREADS as usize * partition_items(size_of::<T>()));
         let blocks = i32::try_from(tiles)
@@ -161,7 +167,7 @@ impl<T: Element> Partition<T> {
         let grid = Grid { blocks: blocks as u32, scratch, reply: &mut count };
         // SAFETY: `au::partition` has a block for each tile, writes only within the room, and posts
         // the count as two words.
-        unsafe { launch_device(backend, predicate, self, grid)? };
+        unsafe { launch_device(backend, predicate, self, grid, span)? };
         self.check_room(count[0] as usize | (count[1] as usize) << 32)
     }
 }

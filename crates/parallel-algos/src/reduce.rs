@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use aureole_kernel_lang::{
     Domain, Kernel,
     skeleton::{
-        Arguments, Body, Grid, Skeleton, SkeletonSource, Source, launch_device, launch_native,
+        Arguments, Body, Grid, Skeleton, SkeletonSource, Source, Span, launch_device, launch_native,
     },
 };
 use aureole_memory_core::{Backend, Form, Result, Value};
@@ -24,15 +24,14 @@ pub(crate) fn reduce<B: Backend, T: Value, R: Reducer<T>, const D: usize>(
     if domain.is_empty() {
         return Ok(R::IDENTITY);
     }
-    let body = kernel.bind(backend, domain)?;
     // SAFETY: the kernel is bound for these indices, on a backend of the form that each arm needs.
-    unsafe {
+    kernel.bind(backend, domain)?.run(backend, |body, span| unsafe {
         if const { matches!(B::FORM, Form::Native) } {
             natively::<T, R>(backend, domain.len(), body)
         } else {
-            on_device::<T, R>(backend, domain.len(), body)
+            on_device::<T, R>(backend, domain.len(), body, span)
         }
-    }
+    })
 }
 
 /// # Safety
@@ -89,6 +88,7 @@ unsafe fn on_device<T: Value, R: Reducer<T>>(
     backend: &impl Backend,
     len: usize,
     body: impl Body<usize, T>,
+    span: &mut Span,
 ) -> Result<R::State> {
     let blocks = reduce_blocks(len, backend.shape().processors);
     let folds = blocks > 1 && blocks * R::WORDS > HOST_FOLD_WORDS;
@@ -98,7 +98,7 @@ unsafe fn on_device<T: Value, R: Reducer<T>>(
     let grid = Grid { blocks: blocks as u32, scratch, reply: &mut reply };
     let skeleton = Reduce::<T, R> { len, folds, reducer: PhantomData };
     // SAFETY: `au::reduce` calls the body once for each index, and posts this many states.
-    unsafe { launch_device(backend, body, skeleton, grid)? };
+    unsafe { launch_device(backend, body, skeleton, grid, span)? };
     Ok(reply.chunks_exact(R::WORDS).map(R::load).fold(R::IDENTITY, R::merge))
 }
 

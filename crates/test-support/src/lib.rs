@@ -1,8 +1,11 @@
 //! What the workspace's tests need from the machine.
 
+mod counting;
+
 use std::{env, path::PathBuf, process::Command};
 
 pub use aureole_conformance::{Need, Suite};
+pub use counting::heap_allocations;
 
 /// The needs, by their names in `AUREOLE_EXPECT`.
 pub mod needs {

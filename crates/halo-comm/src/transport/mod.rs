@@ -1,6 +1,8 @@
 //! The ways that bytes travel between ranks. Everything above them is written once.
 
 #[cfg(feature = "mpi")]
+pub(crate) mod gpu_aware;
+#[cfg(feature = "mpi")]
 pub(crate) mod mpi;
 pub(crate) mod threads;
 
@@ -18,11 +20,4 @@ pub(crate) trait Transport {
     /// Whether a rank is known to have ended. If so, `poll` can already return all that it sent.
     /// Asking again and again, between polls, finds out in the end.
     fn has_ended(&self, rank: usize) -> Result<bool>;
-}
-
-/// The number of ranks in the job, if `mpirun`, `mpiexec` or `srun` started this process.
-pub fn launched_ranks() -> Option<usize> {
-    ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"]
-        .into_iter()
-        .find_map(|name| std::env::var(name).ok()?.parse().ok())
 }

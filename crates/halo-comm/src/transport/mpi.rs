@@ -13,6 +13,7 @@ use std::{
     time::Duration,
 };
 
+use aureole_memory_core::profile::hooks;
 use mpi::{
     Threading,
     environment::Universe,
@@ -22,7 +23,10 @@ use mpi::{
     traits::Communicator,
 };
 
-use super::Transport;
+use super::{
+    Transport,
+    gpu_aware::{self, GpuVendor},
+};
 use crate::{Comm, Error, Node, Result};
 
 /// MPI counts in `int`, so a longer message goes in pieces.
@@ -32,6 +36,7 @@ const WHOLE_OR_LAST_PIECE: c_int = 0;
 const EARLIER_PIECE: c_int = 1;
 const TELL_ME_WHEN_YOU_END: c_int = 2;
 const I_HAVE_ENDED: c_int = 3;
+const MY_PROFILE: c_int = 4;
 
 /// An MPI session. MPI is finalised when this, and everything made from its communicator, has been
 /// dropped, in any order.
@@ -80,6 +85,17 @@ impl Mpi {
     /// All the ranks of the job.
     pub fn world(&self) -> Comm {
         self.0.clone()
+    }
+
+    /// The library's own description of itself, in one line.
+    pub fn library(&self) -> String {
+        let text = mpi::environment::library_version().unwrap_or_default();
+        text.lines().next().unwrap_or_default().trim_end_matches('\0').into()
+    }
+
+    /// Whether the library says that it takes pointers to the memory of this vendor's GPUs.
+    pub fn is_gpu_aware(&self, vendor: GpuVendor) -> bool {
+        gpu_aware::ask(vendor, &self.library())
     }
 }
 
@@ -223,6 +239,7 @@ impl Transport for Session {
             match tag {
                 TELL_ME_WHEN_YOU_END => state.to_tell.push(from),
                 I_HAVE_ENDED => _ = state.ended.insert(from),
+                MY_PROFILE => hooks::absorb(&bytes),
                 EARLIER_PIECE => state.pieces.entry(from).or_default().extend(bytes),
                 _ => {
                     let Some(mut message) = state.pieces.remove(&from) else {
@@ -248,8 +265,11 @@ impl Transport for Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
+        // This is no collective call, since a launcher may give the variables to only some ranks.
+        let profile = (self.world.rank() > 0).then(hooks::hand_over).flatten();
+        let sent = profile.map_or(Ok(()), |figures| self.start_send(0, MY_PROFILE, figures));
         // The second round delivers the answers that were given during the first.
-        if let Err(error) = self.drain(true).and_then(|()| self.drain(false)) {
+        if let Err(error) = sent.and_then(|()| self.drain(true)).and_then(|()| self.drain(false)) {
             eprintln!("aureole: cannot end MPI cleanly: {error}");
             self.world.abort(1);
         }

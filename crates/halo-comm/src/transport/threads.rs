@@ -13,6 +13,8 @@ use std::{
     thread,
 };
 
+use aureole_memory_core::profile::hooks;
+
 use super::Transport;
 use crate::{Comm, Error, Node, Result};
 
@@ -71,6 +73,7 @@ impl Threads {
                 let channels = Channels { rank, inbox, ranks: addresses.clone() };
                 let (rank_main, end) = (&rank_main, &end);
                 let run = move || {
+                    hooks::set_rank(rank);
                     let comm = Comm::new(channels, rank, ranks, Node { rank, size: ranks });
                     end(rank, panic::catch_unwind(AssertUnwindSafe(|| rank_main(comm))));
                 };

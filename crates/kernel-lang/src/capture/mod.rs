@@ -3,10 +3,13 @@
 //! A list is nested pairs that end in `()`. Binding it makes the copies that are due, and checks
 //! the accesses at the loop's own index once for the whole launch.
 
-mod array;
+mod grid;
+mod read;
+mod write;
 
-pub use array::{Read, Temporary, Write};
-use aureole_memory_core::{Element, Result};
+use aureole_memory_core::{Backend, Element, Result};
+pub use read::Read;
+pub use write::{Temporary, Write};
 
 use crate::{Domain, skeleton::Arguments, source::Source};
 
@@ -45,6 +48,12 @@ pub trait Bound: Copy + Sync {
 
     /// Appends the arguments for the parameters that [`declare`](Self::declare) adds.
     fn pack(&self, arguments: &mut Arguments);
+
+    /// Notes that the launch has been made.
+    #[inline]
+    fn commit(&self, _backend: &impl Backend) -> Result<()> {
+        Ok(())
+    }
 
     /// Gives the device's body the name `capture{position}`.
     fn declare(position: usize, to: &mut Declarations, source: &mut Source);
@@ -150,6 +159,11 @@ impl<H: Bound, T: Bound> Bound for (H, T) {
     fn pack(&self, arguments: &mut Arguments) {
         self.0.pack(arguments);
         self.1.pack(arguments);
+    }
+
+    #[inline]
+    fn commit(&self, backend: &impl Backend) -> Result<()> {
+        self.0.commit(backend).and(self.1.commit(backend))
     }
 
     fn declare(position: usize, to: &mut Declarations, source: &mut Source) {

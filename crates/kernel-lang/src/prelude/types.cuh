@@ -78,6 +78,12 @@ template <class T> AU_FN Items<T> deref(Slice<T> borrowed) { return borrowed.to;
 template <class T> AU_FN Ref<T> borrow(const T& place) { return Ref<T>(const_cast<T*>(&place)); }
 template <class T> AU_FN Slice<T> borrow(const Items<T>& place) { return Slice<T>(place); }
 
+// Zeroes what is borrowed.
+template <class T> AU_FN void clear(Ref<T> cell) { *cell.to = T{}; }
+template <class T> AU_FN void clear(Slice<T> row) {
+  for (usize k = 0; k < row.to.len; ++k) row.to[k] = T{};
+}
+
 // The place behind any number of references.
 template <class T> AU_FN T& through(const T& place) { return const_cast<T&>(place); }
 template <class T> AU_FN Items<T> through(const Items<T>& place) { return place; }

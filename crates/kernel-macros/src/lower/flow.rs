@@ -7,7 +7,7 @@ use syn::{
     punctuated::Punctuated, spanned::Spanned,
 };
 
-use super::{Lower, Lowered, Role, peel, unsupported};
+use super::{Lower, Lowered, Role, overwrite::Arms, peel, unsupported};
 use crate::{builtins::Operator, generated};
 
 /// Whether [`Lower::flow`] has a rule of its own for this expression.
@@ -60,6 +60,7 @@ impl Lower {
                 let value = value.transpose()?;
                 self.template.line("return result;");
                 self.may_have_returned = true;
+                self.overwrites.note_return();
                 Ok(quote_spanned!(span=> return #value))
             }
             Expr::Macro(call) => self.assertion(&call.mac),
@@ -145,13 +146,15 @@ impl Lower {
     fn if_else(&mut self, branch: &ExprIf, result: Option<&str>) -> Result<TokenStream> {
         let condition = self.value(&branch.cond)?;
         self.template.line(&format!("if ({}) {{", condition.device));
-        let (then, otherwise) = self.branch(|this| {
-            let then = this.block(&branch.then_branch, result)?;
-            let Some((keyword, otherwise)) = &branch.else_branch else { return Ok((then, None)) };
+        let mut arms = Arms::default();
+        let then = self.arm(&mut arms, |this| this.block(&branch.then_branch, result))?;
+        let otherwise = self.arm(&mut arms, |this| {
+            let Some((keyword, otherwise)) = &branch.else_branch else { return Ok(None) };
             this.template.line("} else {");
             let otherwise = this.flow(otherwise, result)?;
-            Ok((then, Some(quote!(#keyword #otherwise))))
+            Ok(Some(quote!(#keyword #otherwise)))
         })?;
+        self.join(arms);
         self.template.line("}");
         let condition = condition.rust;
         Ok(quote_spanned!(generated(branch.span())=> if #condition #then #otherwise))

@@ -8,6 +8,7 @@ mod call;
 mod deferred;
 mod flow;
 mod loops;
+mod overwrite;
 mod pattern;
 mod place;
 mod value;
@@ -65,6 +66,7 @@ pub(crate) struct Lower {
     branches: usize,
     /// Whether a `return` precedes the code being lowered.
     may_have_returned: bool,
+    overwrites: overwrite::Overwrites,
     /// The indices at which `&mut` captures are used.
     own_indices: Vec<TokenStream>,
     /// The free functions that the code calls.
@@ -84,6 +86,7 @@ impl Lower {
             deferred: Vec::new(),
             branches: 0,
             may_have_returned: false,
+            overwrites: overwrite::Overwrites::default(),
             own_indices: Vec::new(),
             functions: Vec::new(),
             methods: Vec::new(),
@@ -134,6 +137,11 @@ impl Lower {
 
     /// Brings a name into scope.
     pub(crate) fn declare(&mut self, name: &Ident, device_name: String, role: Role) {
+        for (position, other) in self.variables.iter().enumerate() {
+            if other.role == Role::Written && other.name.unraw() == name.unraw() {
+                self.overwrites.note_namesake(position);
+            }
+        }
         self.variables.push(Variable { name: name.clone(), device_name, role, certain_use: None });
     }
 
@@ -186,10 +194,11 @@ impl Lower {
 
     /// Lowers code that not every index is sure to reach.
     fn branch<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let in_scope = self.variables.len();
+        let (in_scope, assigned) = (self.variables.len(), self.overwrites.assigned.clone());
         self.branches += 1;
         let lowered = lower(self);
         self.branches -= 1;
+        self.overwrites.assigned = assigned;
         self.variables.truncate(in_scope);
         lowered
     }

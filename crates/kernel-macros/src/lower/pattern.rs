@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{Expr, ExprMatch, Lit, Pat, RangeLimits, Result, UnOp, spanned::Spanned};
 
-use super::{Lower, Role, peel, place::field_of, unsupported};
+use super::{Lower, Role, overwrite::Arms, peel, place::field_of, unsupported};
 use crate::{generated, names, template::Template};
 
 /// What a pattern asks of a value, and the names that it gives to its parts.
@@ -162,7 +162,7 @@ impl Lower {
         result: Option<&str>,
     ) -> Result<TokenStream> {
         let (value, end) = (self.value(&each.expr)?, self.template.name("matched"));
-        let mut arms = Vec::new();
+        let (mut arms, mut assigned) = (Vec::new(), Arms::default());
         for arm in &each.arms {
             let (pattern, guard) = match &arm.pat {
                 Pat::Guard(guarded) => (&*guarded.pat, Some(&guarded.guard)),
@@ -171,7 +171,7 @@ impl Lower {
             let mut parts = Parts::default();
             self.take_apart(pattern, &value.device, true, &mut parts)?;
             self.template.line(&format!("if {} {{", all(&parts.tests)));
-            arms.push(self.branch(|this| {
+            arms.push(self.arm(&mut assigned, |this| {
                 for (name, part) in parts.bindings {
                     // Were the name a constant's, Rust would compare where the device binds.
                     let name = &name.ident;
@@ -191,6 +191,7 @@ impl Lower {
             })?);
             self.template.line("}");
         }
+        self.join(assigned);
         self.template.line(&format!("{end}:;"));
         let value = value.rust;
         Ok(quote_spanned!(generated(each.span())=> match #value { #(#arms)* }))

@@ -132,6 +132,7 @@ impl Lower {
                 if !self.is_own(&element.index) {
                     return Err(self.not_own_index(array, &element.index));
                 }
+                self.overwrites.note_use(array);
                 let Lowered { rust, device } = self.use_of(&element.expr);
                 self.own_indices.push(element.index.to_token_stream());
                 let rust = quote_spanned!(span=> (*#rust));
@@ -253,7 +254,13 @@ impl Lower {
             Expr::Tuple(tuple) => (&tuple.elems, true),
             Expr::Array(array) => (&array.elems, false),
             Expr::Infer(_) => return Ok(quote_spanned!(span=> { let _ = #rust; })),
-            _ => {
+            whole => {
+                if let Expr::Index(element) = whole
+                    && let Some(array) = self.variable(&element.expr)
+                    && self.variables[array].role == Role::Written
+                {
+                    self.overwrites.assigned.insert(array);
+                }
                 let Lowered { rust: place, device: device_place } = self.target_of(target)?;
                 self.settle_for_store(root_of(target));
                 self.template.line(&format!("{device_place} = {device};"));

@@ -22,12 +22,12 @@ pub fn run_rank(comm: &Comm, arguments: &Arguments, cores: usize) -> Result<(), 
         }
         #[cfg(feature = "cuda")]
         Backend::Cuda => {
-            let gpu = aureole::Cuda::open(device_of(comm, aureole::cuda::device_count()?))?;
+            let gpu = aureole::Cuda::for_node(comm.node())?;
             run_on(&gpu, &gpu.info().name, comm, arguments)
         }
         #[cfg(feature = "hip")]
         Backend::Hip => {
-            let gpu = aureole::Hip::open(device_of(comm, aureole::hip::device_count()?))?;
+            let gpu = aureole::Hip::for_node(comm.node())?;
             run_on(&gpu, &gpu.info().name, comm, arguments)
         }
         #[cfg(not(feature = "cuda"))]
@@ -35,12 +35,6 @@ pub fn run_rank(comm: &Comm, arguments: &Arguments, cores: usize) -> Result<(), 
         #[cfg(not(feature = "hip"))]
         Backend::Hip => Err("this build has no HIP backend; build with `--features hip`".into()),
     }
-}
-
-/// Neighbouring ranks share a GPU.
-#[cfg(any(feature = "cuda", feature = "hip"))]
-fn device_of(comm: &Comm, devices: usize) -> usize {
-    comm.node().rank * devices / comm.node().size
 }
 
 fn run_on(

@@ -1,0 +1,165 @@
+//! Makes a range ready for the host.
+
+use std::{ops::Range, ptr};
+
+use super::{Access, Current, EVERYTHING, HostMemory, Mirror, State, Until, copy};
+use crate::{Backend, Direction, Element, Error, Result, Site};
+
+impl<T: Element, B: Backend> Mirror<T, B> {
+    /// The address at which the host can use `range`, now and while the range stays borrowed.
+    ///
+    /// # Safety
+    ///
+    /// The range lies in the array, and is borrowed exclusively unless it is only read. After
+    /// [`Access::Replace`], the caller writes every element at once.
+    #[inline]
+    pub(crate) unsafe fn on_host(
+        &self,
+        range: Range<usize>,
+        access: Access,
+        site: Site,
+    ) -> Result<*mut T> {
+        if B::UNIFIED {
+            return Ok(self.unified.wrapping_add(range.start));
+        }
+        if range.is_empty() {
+            return Ok(ptr::dangling_mut());
+        }
+        let (state, writes) = (&mut *self.state.lock(), access.writes());
+        // Whoever writes all of it has the only borrow.
+        state.is_lent &= !(writes && range.len() == self.len);
+        if !state.in_place {
+            let downloads = access != Access::Replace && !state.is_on_host(&range);
+            state.prepare_host(
+                self.len,
+                &range,
+                (writes || downloads) && state.moved >= self.len,
+            )?;
+            if downloads {
+                state.download(&self.home, &range, site)?;
+            }
+        }
+        state.wait(&range, writes)?;
+        if !state.in_place {
+            state.occupy(range.clone(), access);
+        }
+        state.is_lent = true;
+        Ok(state.host_at(range.start))
+    }
+
+    /// Starts on `queue` the download that reading `range` on the host would need.
+    pub(crate) fn prefetch_to_host(
+        &self,
+        queue: &B,
+        range: Range<usize>,
+        site: Site,
+    ) -> Result<()> {
+        if !queue.shares_memory_with(&self.home) {
+            return Err(Error::WrongBackend);
+        }
+        let state = &mut *self.state.lock();
+        if state.in_place || state.is_on_host(&range) {
+            return Ok(());
+        }
+        // A copy to pageable memory would hold up the host.
+        state.prepare_host(self.len, &(0..self.len), true)?;
+        state.download(queue, &range, site)
+    }
+}
+
+impl<T: Element, B: Backend> State<T, B> {
+    fn is_on_host(&self, range: &Range<usize>) -> bool {
+        self.current.all(range, |run| run != Some(&Current::Device))
+    }
+
+    /// Allocates the host side for a use of `range`, or moves it to pinned memory if it `should_pin`.
+    ///
+    /// Pinning costs more than one slow copy of the whole, so a small part does not pay for it, and
+    /// a user's vector serves until it has crossed the bus once.
+    fn prepare_host(&mut self, len: usize, range: &Range<usize>, should_pin: bool) -> Result<()> {
+        let pins = match self.host {
+            None => should_pin || range.len() >= len / 2,
+            Some(HostMemory::Vector(..)) => should_pin && !self.is_lent,
+            Some(_) => false,
+        };
+        if pins && let Some(pinned) = HostMemory::pinned(&self.order.home, len)? {
+            self.move_host(pinned, len)?;
+        } else if self.host.is_none() {
+            self.host = Some(HostMemory::pageable(len)?);
+        } else if pins {
+            self.moved = 0;
+        }
+        Ok(())
+    }
+
+    /// Moves what the host has of the first `len` elements to new memory. No slice of it is held.
+    pub(super) fn move_host(&mut self, to: HostMemory<T, B>, len: usize) -> Result<()> {
+        self.wait(&EVERYTHING, true)?;
+        for (run, current) in self.current.iter(0..len) {
+            if matches!(current, Some(Current::Host | Current::Both)) {
+                // SAFETY: the run lies in both blocks, which are apart.
+                unsafe { self.host_at(run.start).copy_to(to.ptr().add(run.start), run.len()) };
+            }
+        }
+        self.host = Some(to);
+        Ok(())
+    }
+
+    /// Queues the download of the runs that only the device has.
+    fn download(&mut self, queue: &B, range: &Range<usize>, site: Site) -> Result<()> {
+        self.order.enter(queue, range, false)?;
+        let stale = self.current.iter(range.clone()).filter(|run| run.1 == Some(&Current::Device));
+        let copied = stale.into_iter().try_for_each(|(run, _)| {
+            let ends = [self.host_at(run.start), self.device_at(run.start)];
+            // SAFETY: nobody holds the stale run, and `arriving` keeps it from being used or freed.
+            unsafe { copy(queue, ends, run.len(), Direction::Down, site) }
+        });
+        let (end, mut rest) = (Self::end_copies(queue, copied)?, range.clone());
+        while let Some((run, current)) = self.current.next(&mut rest) {
+            if current == Some(Current::Device) {
+                self.moved += run.len();
+                self.arriving.set(run.clone(), Some(Until::Event(end.clone())));
+                self.current.set(run, Some(Current::Both));
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits for the queued work that the host would race with.
+    pub(super) fn wait(&mut self, range: &Range<usize>, writes: bool) -> Result<()> {
+        let Self { arriving, leaving, order, .. } = self;
+        // A reader leaves `leaving` alone: another thread may be about to launch what it stands for.
+        for pending in [arriving].into_iter().chain(writes.then_some(leaving)) {
+            let mut rest = range.clone();
+            while let Some((run, until)) = pending.next(&mut rest) {
+                match until {
+                    None => continue,
+                    Some(Until::Event(event)) => order.home.synchronize_to(&event)?,
+                    Some(Until::Idle) => {
+                        order.enter(&order.home.clone(), &run, writes)?;
+                        order.home.synchronize()?;
+                    }
+                }
+                pending.set(run, None);
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes out the runs that are zeros, and enters the host's use of a range in the books.
+    fn occupy(&mut self, range: Range<usize>, access: Access) {
+        let mut rest = range.clone();
+        while access != Access::Replace
+            && let Some((run, current)) = self.current.next(&mut rest)
+        {
+            if current.is_none() {
+                // SAFETY: the run lies in the host side, where nobody holds it and no copy uses it.
+                unsafe { self.host_at(run.start).write_bytes(0, run.len()) };
+                self.current.set(run, Some(Current::Host));
+            }
+        }
+        if access.writes() {
+            self.current.change(range, |_| Some(Current::Host));
+        }
+    }
+}

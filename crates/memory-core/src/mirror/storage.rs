@@ -1,0 +1,186 @@
+//! Resizing, copying and releasing, each on the side where the data is.
+
+use std::ops::Range;
+
+use super::{Access, Current, EVERYTHING, HostMemory, Mirror, copy};
+use crate::{
+    Backend, Direction, Element, Result, Site, Space,
+    buffer::{Buffer, bytes_for},
+};
+
+impl<T: Element, B: Backend> Mirror<T, B> {
+    /// Makes zeros of a range that is allocated, and that no queued work uses.
+    pub(super) fn clear_new(&mut self, range: Range<usize>) -> Result<()> {
+        let state = self.state.get_mut();
+        if !state.in_place {
+            state.current.set(range, None);
+            return Ok(());
+        }
+        let (first, bytes) = (state.host_at(range.start).cast(), range.len() * size_of::<T>());
+        // SAFETY: the range lies in the host side, which a unified backend can write as well.
+        unsafe {
+            match &state.host {
+                Some(HostMemory::Buffer(buffer))
+                    if buffer.space() == Space::Device && bytes > 0 =>
+                {
+                    self.home.set_bytes(first, 0, bytes)?;
+                }
+                _ => first.write_bytes(0, bytes),
+            }
+        }
+        state.current.set(range, Some(Current::Host));
+        Ok(())
+    }
+
+    pub(crate) fn resize(&mut self, len: usize, site: Site) -> Result<()> {
+        if len > self.len {
+            bytes_for::<T>(len)?;
+            self.reserve(len, site)?;
+            self.clear_new(self.len..len)?;
+        }
+        self.len = len;
+        Ok(())
+    }
+
+    /// Gives each side that is allocated room for `len` elements, past the end of which nothing is
+    /// queued.
+    fn reserve(&mut self, len: usize, site: Site) -> Result<()> {
+        let (home, state) = (&self.home, self.state.get_mut());
+        state.order.come_home()?;
+        state.wait(&(self.len..usize::MAX), true)?;
+        // Growing by a share of the size keeps many small steps linear.
+        let room = |capacity: usize| (capacity < len).then(|| len.max(capacity + capacity / 4));
+        if let Some(room) = state.device.as_ref().and_then(|side| room(side.capacity())) {
+            let new = Buffer::<T, B>::new(home, room, Space::Device)?;
+            for (run, current) in state.current.iter(0..self.len) {
+                if matches!(current, Some(Current::Device | Current::Both)) {
+                    let ends = [new.ptr().wrapping_add(run.start), state.device_at(run.start)];
+                    // SAFETY: the run lies in both blocks, which are freed in the order of this queue.
+                    unsafe { copy(home, ends, run.len(), Direction::Within, site)? };
+                }
+            }
+            state.device = Some(new);
+        }
+        if let Some(side) = &state.host
+            && let Some(room) = room(side.capacity())
+        {
+            state.move_host(side.like(home, room)?, self.len)?;
+            self.unified = state.host_at(0);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn try_clone(&self, site: Site) -> Result<Self> {
+        let (range, state) = (0..self.len, self.state.lock());
+        let in_place =
+            state.in_place.then_some(if B::UNIFIED { Space::Device } else { Space::Pinned });
+        drop(state);
+        // SAFETY: the copy writes every element, of a mirror that nothing else has.
+        unsafe {
+            let clone = match in_place {
+                Some(_) => Self::blank(&self.home, self.len, in_place)?,
+                None => Self::new(&self.home, self.len, None, false)?,
+            };
+            clone.copy_from(range, self, 0, site).map(|()| clone)
+        }
+    }
+
+    /// Copies to `range` the elements of `source` from `first` on. Those that its device has are
+    /// copied there.
+    ///
+    /// # Safety
+    ///
+    /// Both ranges lie in their arrays and are borrowed, this one exclusively.
+    pub(crate) unsafe fn copy_from(
+        &self,
+        range: Range<usize>,
+        source: &Self,
+        first: usize,
+        site: Site,
+    ) -> Result<()> {
+        let (queue, mut rest) = (&self.home, first..first + range.len());
+        let in_place = self.state.lock().in_place;
+        let direction = if in_place && !B::UNIFIED { Direction::Down } else { Direction::Within };
+        // The two may be one mirror, so neither is locked for long.
+        while let Some((from, current)) = source.next_run(&mut rest) {
+            let (len, start) = (from.len(), range.start + (from.start - first));
+            let to = start..start + len;
+            let on_device = B::UNIFIED || matches!(current, Some(Current::Device | Current::Both));
+            // SAFETY: the caller's, and each arm writes the whole run.
+            unsafe {
+                if on_device && queue.shares_memory_with(&source.home) {
+                    let (read, _) = source.on_device(queue, from.clone(), Access::Read, site)?;
+                    let (written, overwrite) = self.on_device(queue, to, Access::Replace, site)?;
+                    let ends = [written.wrapping_add(start), read.wrapping_add(from.start)];
+                    copy(queue, ends, len, direction, site)?;
+                    overwrite.commit(queue)?;
+                } else if current.is_none() && !in_place {
+                    let state = &mut *self.state.lock();
+                    state.wait(&to, true)?;
+                    state.current.set(to, None);
+                } else {
+                    let read = source.on_host(from, Access::Read, site)?;
+                    self.on_host(to, Access::Replace, site)?.copy_from_nonoverlapping(read, len);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn next_run(&self, rest: &mut Range<usize>) -> Option<(Range<usize>, Option<Current>)> {
+        self.state.lock().current.next(rest)
+    }
+
+    pub(crate) fn release_device(&mut self, site: Site) -> Result<()> {
+        let mut rest = 0..self.len;
+        while let Some((run, current)) = self.next_run(&mut rest) {
+            if matches!(current, Some(Current::Device | Current::Both)) {
+                // SAFETY: the run lies in the array.
+                unsafe { self.on_host(run, Access::Read, site)? };
+            }
+        }
+        let state = self.state.get_mut();
+        state.order.come_home()?;
+        state.current.change(0..self.len, |run| run.map(|_| Current::Host));
+        state.device = None;
+        Ok(())
+    }
+
+    pub(crate) fn release_host(&mut self, site: Site) -> Result<()> {
+        let mut rest = if self.state.get_mut().in_place { return Ok(()) } else { 0..self.len };
+        while let Some((run, current)) = self.next_run(&mut rest) {
+            if current == Some(Current::Host) {
+                // SAFETY: the run lies in the array.
+                unsafe { self.on_device(&self.home, run, Access::Read, site).map(drop)? };
+            }
+        }
+        let state = self.state.get_mut();
+        state.wait(&EVERYTHING, true)?;
+        state.current.change(0..self.len, |run| run.map(|_| Current::Device));
+        state.host = None;
+        Ok(())
+    }
+
+    /// Leaves the mirror empty, unless it fails.
+    pub(crate) fn take_vec(&mut self, site: Site) -> Result<Vec<T>> {
+        let empty = match self.state.get_mut().in_place && !B::UNIFIED {
+            true => Self::pinned(&self.home, 0)?,
+            false => Self::from_vec(&self.home, Vec::new())?,
+        };
+        // Pinning now would only add a copy.
+        let state = self.state.get_mut();
+        if state.host.is_none() {
+            state.host = Some(HostMemory::pageable(self.len)?);
+        }
+        state.moved = 0;
+        // SAFETY: this is the whole array, which is replaced once its elements have been taken.
+        unsafe {
+            self.on_host(0..self.len, Access::Read, site)?;
+            let state = self.state.get_mut();
+            state.wait(&EVERYTHING, true)?;
+            let values = state.host.as_mut().expect("it was allocated").take_vec(self.len)?;
+            *self = empty;
+            Ok(values)
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! The borrows of the memory map.
+
+#![allow(unused)]
+
+use aureole::{backend::Result, prelude::*};
+
+pub fn view_outlives_its_scope(dev: &Host, xs: &[i32]) -> Result<()> {
+    MemoryMap::scope(dev, |map| map.read(xs)?.host().map(drop))
+}
+
+pub fn slice_ends_before_its_scope(dev: &Host) -> Result<()> {
+    MemoryMap::scope(dev, |map| {
+        let xs = vec![1];
+        map.nested(|inner| inner.read(&xs).map(drop))
+    })
+}
+
+pub fn slice_is_read_behind_its_view(dev: &Host, xs: &mut [i32]) -> Result<()> {
+    MemoryMap::scope(dev, |map| {
+        let mut x = map.write(xs)?;
+        let first = x.host()?[0];
+        x.fill(first)
+    })
+}
+
+fn main() {}

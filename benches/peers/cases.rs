@@ -4,7 +4,7 @@ use aureole::prelude::*;
 use rayon::prelude::*;
 
 use crate::{
-    kernels,
+    kernels, memory,
     peer::{Case, Peers},
     table::{SMALL, Table},
 };
@@ -44,7 +44,16 @@ pub fn all<B: Backend>(large: usize) -> Vec<(&'static str, Run<B>, Vec<usize>)> 
         kernels::stencil,
         [10_usize, 50, 127, 400].map(|side| side.pow(3)).into(),
     ));
-    if !B::UNIFIED {
+    for case in ["clone/f64", "copy-from/f64", "fill/f64"] {
+        cases.push((case, memory::whole_array, vec![1000, 50_000, 777_777, 12_345_678, large]));
+    }
+    if B::UNIFIED {
+        cases.push(("launch", memory::overhead, vec![1000]));
+    } else {
+        for case in ["upload/f64", "download/f64", "upload-mapped/f64", "download-mapped/f64"] {
+            cases.push((case, memory::mirror, vec![1000, 1 << 19, 12_345_678, 1 << 26]));
+        }
+        cases.push(("allocate/f64", memory::allocate, vec![1000, 1 << 20]));
         cases.push(("spmv/f64", kernels::sparse_product, vec![1000, 1 << 17, 777_777, 1 << 23]));
         cases.push(("launch", kernels::launch, vec![1, 100]));
         cases.push(("replay", kernels::launch, vec![3, 10, 100]));

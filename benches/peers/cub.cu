@@ -1,5 +1,5 @@
-// The GPU peers: CUB, the driver's own copy, its raw launch, and hand-written kernels with no
-// checks.
+// The GPU peers: CUB, the driver's own copies, allocation and launch, and hand-written kernels with
+// no checks.
 
 #include <cuda.h>
 
@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cub/device/device_partition.cuh>
 #include <cub/device/device_reduce.cuh>
+#include <vector>
 
 #include "peer.h"
 
@@ -109,6 +110,38 @@ struct Copy : OnDevice<double, int> {
   }
 };
 
+// A copy between the device and host memory, which is either pageable or pinned.
+struct Transfer : OnDevice<double, int> {
+  std::vector<double> pageable;
+  double* locked = nullptr;
+  bool is_upload;
+  Transfer(const void* input, size_t len, bool is_upload, bool is_pinned)
+      : OnDevice(input, len), pageable(is_pinned ? 0 : len, 1.0), is_upload(is_upload) {
+    if (is_pinned) check(cudaHostAlloc(&locked, len * sizeof(double), cudaHostAllocDefault));
+  }
+  ~Transfer() override { check(cudaFreeHost(locked)); }
+  double run() override {
+    double* const host = locked != nullptr ? locked : pageable.data();
+    const size_t bytes = n * sizeof(double);
+    check(is_upload ? cudaMemcpyAsync(in, host, bytes, cudaMemcpyHostToDevice, stream)
+                    : cudaMemcpyAsync(host, in, bytes, cudaMemcpyDeviceToHost, stream));
+    check(cudaStreamSynchronize(stream));
+    return 0;
+  }
+};
+
+// An allocation and its release, directly or through the driver's own pool.
+template <bool POOLED> struct Allocate : OnDevice<double, int> {
+  using OnDevice::OnDevice;
+  double run() override {
+    void* block = nullptr;
+    const size_t bytes = n * sizeof(double);
+    check(POOLED ? cudaMallocAsync(&block, bytes, stream) : cudaMalloc(&block, bytes));
+    check(POOLED ? cudaFreeAsync(block, stream) : cudaFree(block));
+    return 0;
+  }
+};
+
 static __global__ void axpy(const double* __restrict__ x, double* __restrict__ y, unsigned n) {
   const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < n) y[i] += 0.5 * x[i];
@@ -205,6 +238,12 @@ Case* make_case(const std::string& name, const void* input, size_t n) {
   if (name == "partition2/i32 cub") return new Partition<int32_t>(input, n);
   if (name == "partition2/f64 cub") return new Partition<double>(input, n);
   if (name == "copy/f64 memcpy") return new Copy(input, n);
+  if (name == "upload pageable") return new Transfer(input, n, true, false);
+  if (name == "upload pinned") return new Transfer(input, n, true, true);
+  if (name == "download pageable") return new Transfer(input, n, false, false);
+  if (name == "download pinned") return new Transfer(input, n, false, true);
+  if (name == "allocate/f64 malloc") return new Allocate<false>(input, n);
+  if (name == "allocate/f64 async") return new Allocate<true>(input, n);
   if (name == "triad/f64 cuda") return new Triad(input, n);
   if (name == "launch driver") return new Launches(input, n);
   if (name == "spmv/f64 cuda") return new Product(*static_cast<const Matrix*>(input));

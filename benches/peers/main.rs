@@ -2,6 +2,7 @@
 
 mod cases;
 mod kernels;
+mod memory;
 mod peer;
 mod table;
 

@@ -3,6 +3,7 @@
 use std::{
     cell::RefCell,
     ffi::c_void,
+    ops::Range,
     ptr::NonNull,
     sync::{Mutex, MutexGuard, PoisonError},
     time::Duration,
@@ -23,6 +24,9 @@ pub struct Plan {
     /// By `Space`, the bytes that are allocated, and the most that may be.
     pub bytes: [usize; 2],
     pub room: Option<[usize; 2]>,
+    /// The addresses that are pinned in place, and the bytes that have been copied at them.
+    pub pinned: Option<Range<usize>>,
+    pub pinned_copies: usize,
     pub allocations: usize,
     pub events: usize,
     /// Waits on the host for a whole stream.
@@ -79,7 +83,6 @@ unsafe impl<D: Driver> Driver for Faulty<D> {
         = fingerprint() -> &str;
         = compile(source: &str, entry: &str) -> Result<Vec<u8>, String>;
         unsafe = load(image: &[u8], entry: &str) -> Result<D::Function>;
-        unsafe = copy(to: *mut u8, from: *const u8, bytes: usize, way: Direction) -> Result<()>, "copy";
         unsafe = set_bytes(block: *mut u8, byte: u8, bytes: usize) -> Result<()>, "fill";
         unsafe = replay(graph: &D::Graph) -> Result<()>, "launch";
         = record_event(event: &mut D::Event) -> Result<()>, "event";
@@ -119,6 +122,35 @@ unsafe impl<D: Driver> Driver for Faulty<D> {
         plan(|plan| plan.bytes[space as usize] -= bytes);
         // SAFETY: the caller's.
         unsafe { self.0.free(block, bytes, space) }
+    }
+
+    unsafe fn pin(&self, first: *mut u8, bytes: usize) -> Result<()> {
+        assert_eq!(plan(|plan| plan.pinned.replace(first.addr()..first.addr() + bytes)), None);
+        // SAFETY: the caller's.
+        unsafe { self.0.pin(first, bytes) }
+    }
+
+    unsafe fn unpin(&self, first: *mut u8) {
+        assert_eq!(plan(|plan| plan.pinned.take()).map(|pages| pages.start), Some(first.addr()));
+        // SAFETY: the caller's.
+        unsafe { self.0.unpin(first) }
+    }
+
+    unsafe fn copy(
+        &self,
+        to: *mut u8,
+        from: *const u8,
+        bytes: usize,
+        way: Direction,
+    ) -> Result<()> {
+        attempt("copy")?;
+        let host = if way == Direction::Up { from.addr() } else { to.addr() };
+        let pages = plan(|plan| plan.pinned.clone()).unwrap_or_default();
+        let inside = (host.max(pages.start)..pages.end.min(host + bytes)).len();
+        assert!(inside == 0 || inside == bytes, "a copy reaches across the end of pinned pages");
+        plan(|plan| plan.pinned_copies += inside);
+        // SAFETY: the caller's.
+        unsafe { self.0.copy(to, from, bytes, way) }
     }
 
     unsafe fn launch(&self, call: Call<'_, Self>) -> Result<()> {

@@ -19,7 +19,8 @@ const MIB: usize = 1 << 20;
 type Test<D> = fn(&Gpu<Faulty<D>>) -> Result<()>;
 
 pub fn add<D: Driver>(suite: &mut Suite, backend: &str, need: &Need) {
-    let tests: [(_, Test<D>); 6] = [
+    let tests: [(_, Test<D>); 7] = [
+        ("a_busy_mapped_slice_is_pinned", |gpu| a_busy_mapped_slice_is_pinned(&erased(gpu))),
         ("is_bounded_and_can_be_trimmed", is_bounded_and_can_be_trimmed),
         ("gives_back_before_it_runs_out", gives_back_before_it_runs_out),
         ("a_lack_of_pinned_memory_only_slows", |gpu| {
@@ -103,6 +104,31 @@ fn a_lack_of_pinned_memory_only_slows(dev: &AnyDevice) -> Result<()> {
     assert_eq!(x.host()?[..2], [33, 3]);
     let error = Array::<u8, _>::pinned(dev, 5).err();
     assert_eq!(error, Some(DeviceError::OutOfPinnedMemory { asked: 5, held: 0 }));
+    Ok(())
+}
+
+fn a_busy_mapped_slice_is_pinned(dev: &AnyDevice) -> Result<()> {
+    let mut rows = vec![[0_u32; 1001]; 600];
+    for rounds in [0, 2] {
+        MemoryMap::scope(dev, |map| {
+            let mut x = map.write(&mut rows[1..])?;
+            for round in 0..=rounds {
+                dev.for_each(599, kernel!([&mut x], |i| x[i][0] += 1))?;
+                if round < rounds {
+                    x.host_mut()?.as_flattened_mut().iter_mut().for_each(|value| *value += 1);
+                }
+            }
+            Ok::<_, DeviceError>(())
+        })?;
+        // Every copy but the first upload, less the odd ends. One round trip does not pay for pinning.
+        assert_eq!(
+            plan(|plan| (plan.pinned.is_some(), plan.pinned_copies / (2 * MIB))),
+            (false, 5 * rounds / 2)
+        );
+    }
+    assert!(
+        rows[0] == [0; 1001] && rows[1..].iter().all(|row| row[0] == 6 && row[1..] == [2; 1000])
+    );
     Ok(())
 }
 

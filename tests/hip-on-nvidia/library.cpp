@@ -46,6 +46,8 @@ FORWARD(hipMemGetInfo, (size_t * free, size_t* total), (free, total))
 FORWARD(hipMalloc, (void** block, size_t bytes), (block, bytes))
 FORWARD(hipFree, (void* block), (block))
 FORWARD(hipHostFree, (void* block), (block))
+FORWARD(hipHostRegister, (void* first, size_t bytes, unsigned flags), (first, bytes, flags))
+FORWARD(hipHostUnregister, (void* first), (first))
 FORWARD(hipMemcpyHtoDAsync, (hipDeviceptr_t to, void* from, size_t bytes, hipStream_t stream),
         (to, from, bytes, stream))
 FORWARD(hipMemcpyDtoHAsync, (void* to, hipDeviceptr_t from, size_t bytes, hipStream_t stream),

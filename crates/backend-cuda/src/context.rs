@@ -59,6 +59,7 @@ impl Driver {
             event_elapsed: cuEventElapsedTime,
             memory_info: cuMemGetInfo_v2, device_alloc: cuMemAlloc_v2, device_free: cuMemFree_v2,
             pinned_alloc: cuMemHostAlloc, pinned_free: cuMemFreeHost,
+            pin: cuMemHostRegister_v2, unpin: cuMemHostUnregister,
             copy_up: cuMemcpyHtoDAsync_v2, copy_down: cuMemcpyDtoHAsync_v2,
             copy_within: cuMemcpyDtoDAsync_v2, fill: cuMemsetD8Async,
             module_load: cuModuleLoadData, module_unload: cuModuleUnload,

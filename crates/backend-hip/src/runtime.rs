@@ -75,6 +75,7 @@ impl Runtime {
             event_synchronize: hipEventSynchronize, event_elapsed: hipEventElapsedTime,
             memory_info: hipMemGetInfo, device_alloc: hipMalloc, device_free: hipFree,
             pinned_alloc: hipHostMalloc, pinned_free: hipHostFree,
+            pin: hipHostRegister, unpin: hipHostUnregister,
             copy_up: hipMemcpyHtoDAsync, copy_down: hipMemcpyDtoHAsync,
             copy_within: hipMemcpyDtoDAsync, fill: hipMemsetD8Async,
             module_load: hipModuleLoadData, module_unload: hipModuleUnload,

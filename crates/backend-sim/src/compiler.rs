@@ -7,8 +7,16 @@ use libloading::Library;
 use tempfile::TempDir;
 
 /// Runs a grid. Returns whether it could.
-pub(crate) type Entry =
-    unsafe extern "C" fn(blocks: u32, threads: u32, arguments: *const u8, len: usize) -> bool;
+pub(crate) type Entry = unsafe extern "C" fn(
+    blocks: u32,
+    threads: u32,
+    arguments: *const u8,
+    len: usize,
+    stacks: *mut u8,
+) -> bool;
+
+/// `MAX_THREADS * STACK_BYTES` of `simulator.h`. Only the pages that are used take memory.
+pub(crate) const STACKS_BYTES: usize = 1024 * (256 << 10);
 
 /// A loaded program.
 pub struct Function {

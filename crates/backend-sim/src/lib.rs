@@ -120,6 +120,13 @@ unsafe impl<const LANES: usize> Driver for SimDriver<LANES> {
         unsafe { heap::free(block, bytes) }
     }
 
+    /// All the host's memory is alike here.
+    unsafe fn pin(&self, _: *mut u8, _: usize) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn unpin(&self, _: *mut u8) {}
+
     unsafe fn copy(&self, to: *mut u8, from: *const u8, bytes: usize, _: Direction) -> Result<()> {
         self.queue.push(Work::Copy { to, from, bytes });
         Ok(())

@@ -13,7 +13,10 @@ use std::{
 use aureole_memory_core::{Error, Marker, Result};
 use parking_lot::Mutex;
 
-use crate::compiler::Entry;
+use crate::compiler::{Entry, STACKS_BYTES};
+
+/// Room for the fibers' stacks. It is reused, since fresh pages would cost more than most launches.
+static SPARE_STACKS: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 
 #[derive(Clone)]
 pub enum Work {
@@ -98,7 +101,17 @@ impl Work {
                 Self::NoteTime(time) => _ = time.set(Instant::now()),
                 Self::Wait(point) => point.wait()?,
                 Self::Launch { entry, blocks, threads, arguments } => {
-                    if !entry(blocks, threads, arguments.as_ptr(), arguments.len()) {
+                    let mut stacks = SPARE_STACKS.lock().pop().unwrap_or_default();
+                    stacks.reserve_exact(STACKS_BYTES);
+                    let has_run = entry(
+                        blocks,
+                        threads,
+                        arguments.as_ptr(),
+                        arguments.len(),
+                        stacks.as_mut_ptr(),
+                    );
+                    SPARE_STACKS.lock().push(stacks);
+                    if !has_run {
                         let message =
                             "its arguments do not fit, or its threads wait at different barriers";
                         return Err(Error::Driver {

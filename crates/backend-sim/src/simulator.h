@@ -61,6 +61,7 @@ static Dim threadIdx, blockIdx, blockDim, gridDim;
 
 namespace sim {
 
+// The caller gives room for this many stacks of this size.
 constexpr unsigned MAX_THREADS = 1024;
 constexpr size_t STACK_BYTES = size_t{256} << 10;
 
@@ -128,9 +129,7 @@ static __attribute__((noinline)) void take_turn(char* new_stack) {
   setcontext(&context);
 }
 
-static inline bool run_grid(unsigned blocks, unsigned threads) {
-  char* const stacks = static_cast<char*>(malloc(threads * STACK_BYTES));
-  if (stacks == nullptr) return false;
+static inline bool run_grid(unsigned blocks, unsigned threads, char* stacks) {
   gridDim.x = blocks;
   blockDim.x = threads;
   block_end = {};
@@ -146,7 +145,6 @@ static inline bool run_grid(unsigned blocks, unsigned threads) {
       moved = true;
     }
   }
-  free(stacks);
   return block_end.round == blocks;
 }
 
@@ -173,7 +171,7 @@ struct Call {
 
 template <class... T>
 static bool launch(void (*entry)(T...), unsigned blocks, unsigned threads, const char* bytes,
-                   size_t len) {
+                   size_t len, char* stacks) {
   Arguments measure{bytes, 0};
   (measure.skip<T>(), ...);
   if (measure.offset != len || threads > MAX_THREADS) return false;
@@ -183,7 +181,7 @@ static bool launch(void (*entry)(T...), unsigned blocks, unsigned threads, const
   };
   kernel = [](const void* data) { (*static_cast<decltype(&call)>(data))(); };
   kernel_data = &call;
-  const bool finished = run_grid(blocks, threads);
+  const bool finished = run_grid(blocks, threads, stacks);
   kernel_data = nullptr;
   return finished;
 }
@@ -218,6 +216,6 @@ template <class T> static T atomicCAS(T* word, T current, T value) {
 
 #define AU_SIMULATE(entry) \
   extern "C" __attribute__((visibility("default"))) bool simulate( \
-      unsigned blocks, unsigned threads, const char* arguments, size_t len) { \
-    return sim::launch(entry, blocks, threads, arguments, len); \
+      unsigned blocks, unsigned threads, const char* arguments, size_t len, char* stacks) { \
+    return sim::launch(entry, blocks, threads, arguments, len, stacks); \
   }

@@ -81,6 +81,8 @@ forward! {
     unsafe = free(block: NonNull<u8>, bytes: usize, space: Space) -> ();
     unsafe = copy(to: *mut u8, from: *const u8, bytes: usize, way: Direction) -> Result<()>;
     unsafe = set_bytes(block: *mut u8, byte: u8, bytes: usize) -> Result<()>;
+    unsafe = pin(first: *mut u8, bytes: usize) -> bool;
+    unsafe = unpin(first: *mut u8) -> ();
     = trim() -> ();
     = synchronize_to(event: &Event) -> Result<()>;
     = timestamp() -> Result<Option<Arc<dyn Timestamp>>>;

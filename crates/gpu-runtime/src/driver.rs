@@ -106,6 +106,20 @@ pub unsafe trait Driver: Send + Sync + Sized + 'static {
     /// It came from [`alloc`](Self::alloc) with these arguments, and no work uses it.
     unsafe fn free(&self, block: NonNull<u8>, bytes: usize, space: Space);
 
+    /// Pins pages of host memory where they lie.
+    ///
+    /// # Safety
+    ///
+    /// That of [`Backend::pin`](aureole_memory_core::Backend::pin).
+    unsafe fn pin(&self, first: *mut u8, bytes: usize) -> Result<()>;
+
+    /// Undoes [`pin`](Self::pin).
+    ///
+    /// # Safety
+    ///
+    /// That of [`Backend::unpin`](aureole_memory_core::Backend::unpin).
+    unsafe fn unpin(&self, first: *mut u8);
+
     /// Queues a copy.
     ///
     /// # Safety

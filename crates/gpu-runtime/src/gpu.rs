@@ -151,6 +151,16 @@ unsafe impl<D: Driver> Backend for Gpu<D> {
         unsafe { self.stream().flushed()?.set_bytes(block, byte, bytes) }
     }
 
+    unsafe fn pin(&self, first: *mut u8, bytes: usize) -> bool {
+        // SAFETY: the caller's.
+        unsafe { self.stream().driver.pin(first, bytes).is_ok() }
+    }
+
+    unsafe fn unpin(&self, first: *mut u8) {
+        // SAFETY: the caller's.
+        unsafe { self.stream().driver.unpin(first) }
+    }
+
     fn trim(&self) {
         self.0.memory.trim(Space::Device);
         self.0.memory.trim(Space::Pinned);

@@ -169,6 +169,23 @@ pub unsafe trait Backend: Clone + Send + Sync + 'static {
         Ok(())
     }
 
+    /// Pins whole pages of host memory where they lie, so that copies move them at full speed. Returns
+    /// whether it has. No copy will reach across either end of them.
+    ///
+    /// # Safety
+    ///
+    /// The pages are writable, and stay allocated until they are [unpinned](Self::unpin).
+    unsafe fn pin(&self, _first: *mut u8, _bytes: usize) -> bool {
+        false
+    }
+
+    /// Undoes [`pin`](Self::pin).
+    ///
+    /// # Safety
+    ///
+    /// This queue pinned pages from this address on, and no copy uses them.
+    unsafe fn unpin(&self, _first: *mut u8) {}
+
     /// Gives the memory that this queue keeps for reuse back to the system.
     fn trim(&self) {}
 

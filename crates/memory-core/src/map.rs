@@ -14,10 +14,7 @@ use std::{
 
 use parking_lot::Mutex;
 
-use crate::{
-    Backend, Element, Error, Result, Site, View, ViewMut,
-    mirror::{Access, Mirror},
-};
+use crate::{Backend, Element, Error, Result, Site, View, ViewMut, mirror::Mirror};
 
 /// A scope in which borrowed slices have a device side, for a code that owns its buffers.
 ///
@@ -64,8 +61,7 @@ trait Mirrored: Any + Send + Sync {
 
 impl<T: Element, B: Backend> Mirrored for Mirror<T, B> {
     fn write_back(&self, site: Site) -> Result<()> {
-        // SAFETY: this is the whole array.
-        unsafe { self.on_host(0..self.len, Access::Read, site).map(drop) }
+        self.download_last(site)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, ptr};
 
-use super::{Access, Current, Mirror, State, Until, copy, timed};
+use super::{Access, Current, Mirror, State, Until, timed};
 use crate::{
     Backend, Direction, Element, Error, Result, Site, Space, buffer::Buffer, profile::Activity,
 };
@@ -176,9 +176,8 @@ impl<T: Element, B: Backend> State<T, B> {
             {
                 run.end = next.end;
             }
-            let ends = [self.device_at(run.start), self.host_at(run.start)];
             // SAFETY: the host has the run, and `leaving` keeps it from being written or freed.
-            copied = unsafe { copy(queue, ends, run.len(), Direction::Up, site) };
+            copied = unsafe { self.transfer(queue, &run, Direction::Up, site) };
             sent.end = run.end;
         }
         drop(stale);

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, ptr};
 
-use super::{Access, Current, EVERYTHING, HostMemory, Mirror, State, Until, copy};
+use super::{Access, Current, EVERYTHING, HostMemory, Mirror, State, Until, pages::Pages};
 use crate::{Backend, Direction, Element, Error, Result, Site};
 
 impl<T: Element, B: Backend> Mirror<T, B> {
@@ -47,6 +47,13 @@ impl<T: Element, B: Backend> Mirror<T, B> {
         Ok(state.host_at(range.start))
     }
 
+    /// Brings all the elements to the host for the last time, which does not pay for pinning.
+    pub(crate) fn download_last(&self, site: Site) -> Result<()> {
+        self.state.lock().moved = 0;
+        // SAFETY: this is the whole array, and is only read.
+        unsafe { self.on_host(0..self.len, Access::Read, site).map(drop) }
+    }
+
     /// Starts on `queue` the download that reading `range` on the host would need.
     pub(crate) fn prefetch_to_host(
         &self,
@@ -75,19 +82,31 @@ impl<T: Element, B: Backend> State<T, B> {
     /// Allocates the host side for a use of `range`, or moves it to pinned memory if it `should_pin`.
     ///
     /// Pinning costs more than one slow copy of the whole, so a small part does not pay for it, and
-    /// a user's vector serves until it has crossed the bus once.
+    /// a user's memory stays as it is until it has crossed the bus once.
     fn prepare_host(&mut self, len: usize, range: &Range<usize>, should_pin: bool) -> Result<()> {
-        let pins = match self.host {
-            None => should_pin || range.len() >= len / 2,
-            Some(HostMemory::Vector(..)) => should_pin && !self.is_lent,
-            Some(_) => false,
+        let home = &self.order.home;
+        let pinned = match &mut self.host {
+            None if should_pin || range.len() >= len / 2 => HostMemory::pinned(home, len)?,
+            None => None,
+            Some(HostMemory::Vector(..)) if should_pin && !self.is_lent => {
+                HostMemory::pinned(home, len)?
+            }
+            Some(HostMemory::Borrowed(first, pages @ None)) if should_pin => {
+                // SAFETY: only a slice that has been written gets here, and the mirror waits for its
+                // copies before it drops its memory.
+                *pages = unsafe { Pages::pin(home, first.cast(), len * size_of::<T>()) };
+                None
+            }
+            Some(_) => return Ok(()),
         };
-        if pins && let Some(pinned) = HostMemory::pinned(&self.order.home, len)? {
-            self.move_host(pinned, len)?;
-        } else if self.host.is_none() {
-            self.host = Some(HostMemory::pageable(len)?);
-        } else if pins {
+        if should_pin {
+            // If there was nothing to be had, it is not asked for again at once.
             self.moved = 0;
+        }
+        match pinned {
+            Some(pinned) => self.move_host(pinned, len)?,
+            None if self.host.is_none() => self.host = Some(HostMemory::pageable(len)?),
+            None => {}
         }
         Ok(())
     }
@@ -110,9 +129,8 @@ impl<T: Element, B: Backend> State<T, B> {
         self.order.enter(queue, range, false)?;
         let stale = self.current.iter(range.clone()).filter(|run| run.1 == Some(&Current::Device));
         let copied = stale.into_iter().try_for_each(|(run, _)| {
-            let ends = [self.host_at(run.start), self.device_at(run.start)];
             // SAFETY: nobody holds the stale run, and `arriving` keeps it from being used or freed.
-            unsafe { copy(queue, ends, run.len(), Direction::Down, site) }
+            unsafe { self.transfer(queue, &run, Direction::Down, site) }
         });
         let (end, mut rest) = (Self::end_copies(queue, copied)?, range.clone());
         while let Some((run, current)) = self.current.next(&mut rest) {

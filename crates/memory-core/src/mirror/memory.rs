@@ -2,6 +2,7 @@
 
 use std::mem;
 
+use super::pages::Pages;
 use crate::{
     Backend, Element, Error, Result, Space,
     buffer::{Buffer, bytes_for},
@@ -13,7 +14,7 @@ pub(super) enum HostMemory<T, B: Backend> {
     /// The backend's: pinned, unless the backend is unified.
     Buffer(Buffer<T, B>),
     /// A slice in the memory map, which stays where it is.
-    Borrowed(*mut T),
+    Borrowed(*mut T, Option<Pages<B>>),
 }
 
 impl<T: Element, B: Backend> HostMemory<T, B> {
@@ -47,14 +48,14 @@ impl<T: Element, B: Backend> HostMemory<T, B> {
         match self {
             Self::Vector(_, values) => values.capacity(),
             Self::Buffer(buffer) => buffer.capacity(),
-            Self::Borrowed(_) => unreachable!("a mapped slice is lent only as a view"),
+            Self::Borrowed(..) => unreachable!("a mapped slice is lent only as a view"),
         }
     }
 
     #[inline]
     pub(super) fn ptr(&self) -> *mut T {
         match self {
-            Self::Vector(first, _) | Self::Borrowed(first) => *first,
+            Self::Vector(first, _) | Self::Borrowed(first, _) => *first,
             Self::Buffer(buffer) => buffer.ptr(),
         }
     }

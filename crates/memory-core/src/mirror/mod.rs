@@ -9,6 +9,7 @@ mod device;
 mod host;
 mod memory;
 mod order;
+mod pages;
 mod runs;
 mod storage;
 
@@ -140,7 +141,7 @@ impl<T: Element, B: Backend> Mirror<T, B> {
     /// The slice outlives the mirror, and is used only through it. If it may not be written, only
     /// shared views of the mirror are made.
     pub(crate) unsafe fn borrowing(home: &B, slice: *mut [T]) -> Result<Self> {
-        Self::new(home, slice.len(), Some(HostMemory::Borrowed(slice.cast())), false)
+        Self::new(home, slice.len(), Some(HostMemory::Borrowed(slice.cast(), None)), false)
     }
 
     pub(crate) fn zeros(home: &B, len: usize) -> Result<Self> {
@@ -200,13 +201,55 @@ impl<T: Element, B: Backend> State<T, B> {
         self.device.as_ref().expect("the device side is allocated").ptr().wrapping_add(index)
     }
 
+    /// Queues the copy of a run from one side to the other.
+    ///
+    /// # Safety
+    ///
+    /// That of [`Backend::copy`].
+    unsafe fn transfer(
+        &self,
+        queue: &B,
+        run: &Range<usize>,
+        way: Direction,
+        site: Site,
+    ) -> Result<()> {
+        let [host, device] =
+            [self.host_at(run.start), self.device_at(run.start)].map(<*mut T>::cast::<u8>);
+        let ([to, from], bytes) = (
+            if way == Direction::Up { [device, host] } else { [host, device] },
+            run.len() * size_of::<T>(),
+        );
+        let pinned = match &self.host {
+            Some(HostMemory::Borrowed(_, Some(pages))) => pages.addresses(),
+            _ => 0..0,
+        };
+        let [a, b] =
+            [pinned.start, pinned.end].map(|end| end.saturating_sub(host.addr()).min(bytes));
+        timed(queue, way.into(), site, bytes, || {
+            // A pageable copy may wait for those before it, so the long one goes last.
+            [0..a, b..bytes, a..b].into_iter().filter(|part| !part.is_empty()).try_for_each(
+                |part| {
+                    // SAFETY: the caller's.
+                    unsafe {
+                        queue.copy(
+                            to.wrapping_add(part.start),
+                            from.wrapping_add(part.start),
+                            part.len(),
+                            way,
+                        )
+                    }
+                },
+            )
+        })
+    }
+
     /// Ends a series of copies between the sides. If one failed, none is left running.
     fn end_copies(queue: &B, copied: Result<()>) -> Result<Event> {
         copied.and_then(|()| queue.record_event()).inspect_err(|_| _ = queue.synchronize())
     }
 }
 
-/// Queues a copy of `len` elements, which the profile lists under `site`.
+/// Queues a copy of `len` elements from a device side, which the profile lists under `site`.
 ///
 /// # Safety
 ///
@@ -218,14 +261,9 @@ unsafe fn copy<T>(
     direction: Direction,
     site: Site,
 ) -> Result<()> {
-    let activity = match direction {
-        Direction::Up => Activity::Upload,
-        Direction::Down => Activity::Download,
-        Direction::Within => Activity::Copy,
-    };
     let bytes = len * size_of::<T>();
     // SAFETY: the caller's.
-    timed(queue, activity, site, bytes, || unsafe {
+    timed(queue, direction.into(), site, bytes, || unsafe {
         queue.copy(to.cast(), from.cast(), bytes, direction)
     })
 }

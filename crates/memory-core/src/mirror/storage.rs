@@ -172,10 +172,9 @@ impl<T: Element, B: Backend> Mirror<T, B> {
         if state.host.is_none() {
             state.host = Some(HostMemory::pageable(self.len)?);
         }
-        state.moved = 0;
-        // SAFETY: this is the whole array, which is replaced once its elements have been taken.
+        self.download_last(site)?;
+        // SAFETY: the host has every element, and the mirror is replaced once they have been taken.
         unsafe {
-            self.on_host(0..self.len, Access::Read, site)?;
             let state = self.state.get_mut();
             state.wait(&EVERYTHING, true)?;
             let values = state.host.as_mut().expect("it was allocated").take_vec(self.len)?;

@@ -5,7 +5,7 @@ use std::{fmt, iter::Sum, ops::AddAssign, slice, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{Name, table::Table};
-use crate::Space;
+use crate::{Direction, Space};
 
 /// A kind of work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -54,6 +54,16 @@ impl Activity {
         match self {
             Self::Kernel | Self::Exchange | Self::Region => name.to_string(),
             _ => format!("{} {name}", self.word()),
+        }
+    }
+}
+
+impl From<Direction> for Activity {
+    fn from(direction: Direction) -> Self {
+        match direction {
+            Direction::Up => Self::Upload,
+            Direction::Down => Self::Download,
+            Direction::Within => Self::Copy,
         }
     }
 }

@@ -72,6 +72,10 @@ mod manual {
     struct Kernels;
     #[doc = include_str!("../docs/arrays.md")]
     struct Arrays;
+    #[doc = include_str!("../docs/algorithms.md")]
+    struct Algorithms;
+    #[doc = include_str!("../docs/profiling.md")]
+    struct Profiling;
     #[doc = include_str!("../docs/backends.md")]
     struct Backends;
 }

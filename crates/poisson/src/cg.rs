@@ -20,7 +20,7 @@ pub(crate) fn solve<B: Backend>(
     &Options { rtol, max_iterations, .. }: &Options,
     progress: &dyn Fn(Progress),
 ) -> Result<(Field<f64, B>, Statistics)> {
-    let layout = b.layout();
+    let (layout, _region) = (b.layout(), profile::region("conjugate gradients"));
     let (comm, rows, two_sums) =
         (layout.comm(), layout.owned_len(), (ReproducibleSum, ReproducibleSum));
     let field = || Field::<f64, B>::zeros(dev, layout);
@@ -48,7 +48,7 @@ pub(crate) fn solve<B: Backend>(
         let turn = kernel!([beta, &r, &inverse_diagonal, &mut p], |i| {
             p[i] = r[i] * inverse_diagonal[i] + beta * p[i];
         });
-        dev.for_each(rows, turn)?;
+        dev.for_each(rows, turn.named("new direction"))?;
         a.multiply(&mut p, &mut q)?;
         let alpha = rz / p.dot(&q)?;
         let step = kernel!([alpha, &p, &q, &inverse_diagonal, &mut x, &mut r], |i| {
@@ -56,7 +56,7 @@ pub(crate) fn solve<B: Backend>(
             r[i] -= alpha * q[i];
             (r[i] * r[i], r[i] * (r[i] * inverse_diagonal[i]))
         });
-        let (rr, next_rz) = comm.reduce(dev, rows, two_sums, step)?;
+        let (rr, next_rz) = comm.reduce(dev, rows, two_sums, step.named("step"))?;
 
         (residual, beta, rz) = ((rr / bb).sqrt(), next_rz / rz, next_rz);
         if !(alpha > 0.0 && bb.is_normal() && residual.is_finite()) {

@@ -134,14 +134,23 @@ fn solve_on<B: Backend, const N: usize>(
     options: &Options,
     progress: &dyn Fn(Progress),
 ) -> Result<Solution> {
-    progress(Progress::Stage("partitioning"));
-    let coarse = mesh::distribute::<N>(comm, mesh, options)?;
-    progress(Progress::Stage("refining"));
-    let part = Part::refine(dev, comm.rank(), &coarse, options.refine)?;
+    let stage = |name| {
+        progress(Progress::Stage(name));
+        profile::region(name)
+    };
+    let coarse = {
+        let _stage = stage("partitioning");
+        mesh::distribute::<N>(comm, mesh, options)?
+    };
+    let part = {
+        let _stage = stage("refining");
+        Part::refine(dev, comm.rank(), &coarse, options.refine)?
+    };
     drop(coarse);
-    progress(Progress::Stage("assembling"));
-    let System { matrix, inverse_diagonal, load, unknowns, measure } =
-        System::assemble(dev, comm, &part)?;
+    let System { matrix, inverse_diagonal, load, unknowns, measure } = {
+        let _stage = stage("assembling");
+        System::assemble(dev, comm, &part)?
+    };
 
     let (u, statistics) = cg::solve(dev, &matrix, &inverse_diagonal, &load, options, progress)?;
 
@@ -170,7 +179,7 @@ fn solve_on<B: Backend, const N: usize>(
     drop((matrix, inverse_diagonal, load));
     let mut grid = None;
     if options.gather {
-        progress(Progress::Stage("gathering"));
+        let _stage = stage("gathering");
         grid = Grid::gather(comm, &part, unknowns.host()?, u.view().host()?)?;
     }
     Ok(Solution { summary, grid })

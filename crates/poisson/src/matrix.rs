@@ -89,6 +89,6 @@ impl<B: Backend> Matrix<B> {
             }
             y[row] = sum;
         });
-        Ok(values.backend().for_each(rows, product)?)
+        Ok(values.backend().for_each(rows, product.named("sparse product"))?)
     }
 }

@@ -27,7 +27,11 @@ fn increment<'a>(dev: &AnyDevice, x: impl Into<ViewMut<'a, u32, AnyDevice>>) -> 
 fn overwrite(dev: &AnyDevice, x: &mut Numbers) -> Result<()> {
     // This upload comes after `x` has been bound.
     let sevens = Array::from_vec(dev, vec![7; x.len()])?;
-    dev.for_each(x.len(), kernel!([&mut x, &sevens], |i| x[i] = sevens[i]))
+    let mut before = Array::from_vec(dev, vec![0; x.len()])?;
+    dev.for_each(
+        x.len(),
+        kernel!([&mut before, &mut x, &sevens], |i| (before[i], x[i]) = (1, sevens[i])),
+    )
 }
 
 fn operations() -> Vec<Operation> {
@@ -40,6 +44,11 @@ fn operations() -> Vec<Operation> {
         ("reduce", |dev, x| dev.reduce(6, Sum, kernel!([&x], |i| x[i])).map(drop), same),
         ("update", |dev, x| increment(dev, x), add_one),
         ("recorded update", |dev, x| dev.record(|| increment(dev, x)), add_one),
+        (
+            "atomic",
+            |dev, x| dev.for_each(6, kernel!([&x = x.atomic()], |i| _ = x[i].fetch_add(1))),
+            add_one,
+        ),
         ("overwrite", overwrite, sevens),
         ("recorded overwrite", |dev, x| dev.record(|| overwrite(dev, x)), sevens),
         (
@@ -124,10 +133,19 @@ fn check_all(open: &dyn Fn() -> Result<AnyDevice>) -> Result<()> {
         {
             for successes in 0.. {
                 let (mut x, before) = array(&home, state)?;
+                let host_had_it = matches!(state, 2 | 3);
                 let mut after = before.clone();
                 effect(&mut after);
                 [&home, &queue].into_iter().for_each(Backend::trim);
                 let (failed, outcome) = failing(successes, || operation(&queue, &mut x));
+                // What the host had can be read even if the device fails from now on.
+                if outcome.is_err() && host_had_it {
+                    assert_eq!(
+                        failing(0, || x.host().map(drop)),
+                        (None, Ok(())),
+                        "{name} in state {state}"
+                    );
+                }
                 let expected = if outcome.is_ok() { &after } else { &before };
                 assert_eq!(
                     x.host()?,

@@ -113,6 +113,10 @@ fn foreign_kernels_keep_their_place<D: Driver>(gpu: &Gpu<D>) -> Result {
         })?;
     }
     assert_eq!(y.host()?, [910.0; 100]);
+    y.host_mut()?[0] = 1.0;
+    let (lent, report) =
+        profile::measure(|| gpu.interop(|scope| scope.overwrite(&mut y).map(drop)));
+    assert_eq!((lent, report.total(profile::Activity::Upload).calls), (Ok(()), 0));
     // SAFETY: it is refused.
     let elsewhere = gpu
         .new_queue()?

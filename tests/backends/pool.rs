@@ -19,7 +19,10 @@ const MIB: usize = 1 << 20;
 type Test<D> = fn(&Gpu<Faulty<D>>) -> Result<()>;
 
 pub fn add<D: Driver>(suite: &mut Suite, backend: &str, need: &Need) {
-    let tests: [(_, Test<D>); 7] = [
+    let tests: [(_, Test<D>); 8] = [
+        ("scattered_uploads_hold_few_events", |gpu| {
+            scattered_uploads_hold_few_events(&erased(gpu))
+        }),
         ("a_busy_mapped_slice_is_pinned", |gpu| a_busy_mapped_slice_is_pinned(&erased(gpu))),
         ("is_bounded_and_can_be_trimmed", is_bounded_and_can_be_trimmed),
         ("gives_back_before_it_runs_out", gives_back_before_it_runs_out),
@@ -101,6 +104,7 @@ fn a_lack_of_pinned_memory_only_slows(dev: &AnyDevice) -> Result<()> {
         increment(dev, &mut x)?;
         x.host_mut()?[0] += 10;
     }
+    x.resize(1000)?;
     assert_eq!(x.host()?[..2], [33, 3]);
     let error = Array::<u8, _>::pinned(dev, 5).err();
     assert_eq!(error, Some(DeviceError::OutOfPinnedMemory { asked: 5, held: 0 }));
@@ -162,6 +166,26 @@ fn a_steady_step_allocates_nothing(dev: &AnyDevice) -> Result<()> {
     let before = (heap_allocations(), plan(|plan| plan.waits));
     (0..200).try_for_each(|_| step())?;
     assert_eq!((heap_allocations(), plan(|plan| plan.waits)), before);
+    Ok(())
+}
+
+fn scattered_uploads_hold_few_events(dev: &AnyDevice) -> Result<()> {
+    let (side, mut x) = (dev.new_queue()?, Array::zeros(dev, 6000)?);
+    let (mut sums, mut model) = (Array::zeros(dev, 2000)?, Vec::new());
+    for k in 0..2000 {
+        let (queue, at) = (if k % 100 == 99 { dev } else { &side }, k * 7 % 2000 * 3);
+        x.slice_mut(at..=at)?.copy_from_slice(&[k as u32])?;
+        let before = (k.max(1) - 1) * 7 % 2000 * 3;
+        queue.for_each(
+            k..k + 1,
+            kernel!([at, before, &x, &mut sums], |i| sums[i] = x[at] + x[before]),
+        )?;
+        model.push((k + k.max(1) - 1) as u32);
+    }
+    // The kernels above are still queued.
+    x.fill(0)?;
+    assert_eq!((x.host()?[21], sums.host()?), (0, &model[..]));
+    assert!(plan(|plan| plan.events) < 1000, "{} events", plan(|plan| plan.events));
     Ok(())
 }
 

@@ -5,7 +5,11 @@ use std::time::{Duration, Instant};
 use crate::{Result, Tests, mirrors::on, named, prelude::*};
 
 pub fn tests<B: Backend>() -> Tests<B> {
-    named![work_is_listed_by_label_line_and_region, a_long_run_is_counted_and_timed]
+    named![
+        work_is_listed_by_label_line_and_region,
+        a_region_can_replace_another,
+        a_long_run_is_counted_and_timed
+    ]
 }
 
 fn work_is_listed_by_label_line_and_region<B: Backend>(dev: &B) -> Result {
@@ -33,6 +37,16 @@ fn work_is_listed_by_label_line_and_region<B: Backend>(dev: &B) -> Result {
         assert_eq!(listed(Activity::Download), [at(3, "step")]);
     }
     Ok(())
+}
+
+fn a_region_can_replace_another<B: Backend>(dev: &B) -> Result {
+    let (outcome, report) = profile::measure(|| {
+        let [first, _second] = ["first", "second"].map(profile::region);
+        drop(first);
+        on::add(dev, &mut Array::zeros(dev, 1)?, 1)
+    });
+    assert_eq!(report.entries()[0].regions, ["second"]);
+    Ok(outcome?)
 }
 
 fn a_long_run_is_counted_and_timed<B: Backend>(dev: &B) -> Result {

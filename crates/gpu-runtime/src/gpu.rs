@@ -80,7 +80,8 @@ impl<D: Driver> Gpu<D> {
     }
 
     /// How many sequences this queue has replayed as graphs. If it stays at 0, the launches in
-    /// [`record`](aureole_memory_core::Record::record) differ from one call to the next.
+    /// [`record`](aureole_memory_core::Record::record) differ from one call to the next, or the
+    /// profile is timing them one by one.
     pub fn replays(&self) -> usize {
         self.stream().replays()
     }

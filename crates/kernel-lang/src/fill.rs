@@ -23,7 +23,7 @@ pub trait Fill<T> {
 
 impl<T: Element, B: Backend> Fill<T> for ViewMut<'_, T, B> {
     fn fill(&mut self, value: T) -> Result<()> {
-        if self.view().residence() == Residence::Host {
+        if self.residence() == Residence::Host {
             return self.view_mut().into_host_filled(value).map(drop);
         }
         let (backend, len) = (self.view().backend().clone(), self.len());

@@ -8,8 +8,8 @@ use crate::{Backend, Element, Residence, Result, View, ViewMut, mirror::Mirror};
 ///
 /// It knows which side wrote each range last. A kernel uploads what it needs of the host's writes, and
 /// [`host`](Self::host) downloads what it needs of the device's. A side is allocated when it is first
-/// needed. On a CPU backend there is one allocation and never a copy. An operation that fails leaves
-/// the elements as they were.
+/// needed. On a CPU backend there is one allocation and never a copy. A failed allocation, copy or
+/// launch leaves the elements as they were.
 ///
 /// ```
 /// # use aureole_backend_host::Host;
@@ -38,7 +38,7 @@ impl<T: Element, B: Backend> Array<T, B> {
         Self::from_vec(backend, values.into_iter().collect())
     }
 
-    /// `len` zeros, with room on the device. Each side writes its own, so they never cross the bus.
+    /// `len` zeros, with room on the device. The side that uses them first writes them.
     pub fn zeros(backend: &B, len: usize) -> Result<Self> {
         Mirror::zeros(backend, len).map(Self)
     }

@@ -32,7 +32,7 @@ pub use element::{Element, Member, Type, Value, bytes_of, bytes_of_mut};
 pub use error::{Error, Fault, FaultKind, Result, Site};
 pub use launch::{Arguments, DeviceTask, Launch, Program, Task};
 pub use map::MemoryMap;
-pub use mirror::{Overwrite, Residence};
+pub use mirror::{PendingWrite, Residence};
 pub use node::{Node, launched_ranks};
 pub use pool::{Idle, Pool};
 pub use queue::{Event, Marker, Record};

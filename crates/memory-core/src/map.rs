@@ -164,9 +164,9 @@ impl<'env, B: Backend> MemoryMap<'env, B> {
         Some(std::ptr::with_exposed_provenance_mut(slice.device + (address - start)))
     }
 
-    /// The view of any part of a slice that this scope, or one around it, has mapped for reading.
+    /// The view of any elements of a slice that this scope, or one around it, has mapped for reading.
     pub fn find<T: Element>(&self, part: &[T]) -> Option<View<'_, T, B>> {
-        let (address, slices) = (part.as_ptr().addr(), self.slices.lock());
+        let (address, slices) = (std::ptr::from_ref(part.first()?).addr(), self.slices.lock());
         let (start, slice) = overlap(&slices, &(address..address + size_of_val(part)))?;
         let (_, mirror) =
             slice.shared.as_ref().filter(|(scope, _)| self.lineage.contains(scope))?;

@@ -8,7 +8,7 @@ use std::{
 };
 
 use crate::{
-    Array, Backend, Element, Error, Overwrite, Residence, Result, Site,
+    Array, Backend, Element, Error, PendingWrite, Residence, Result, Site,
     mirror::{Access, Mirror},
 };
 
@@ -98,7 +98,8 @@ impl<'a, T: Element, B: Backend> View<'a, T, B> {
     }
 
     /// Starts on `queue` the upload that a kernel would need. On a queue of its own, it overlaps the
-    /// kernels that are launched after this call and do not need it.
+    /// kernels that are launched after this call and do not need it. From memory that is not yet
+    /// pinned, the driver holds up the caller while it reads.
     #[track_caller]
     pub fn prefetch_to_device(&self, queue: &B) -> Result<()> {
         // SAFETY: this is the view's own range, and is not written.
@@ -108,7 +109,7 @@ impl<'a, T: Element, B: Backend> View<'a, T, B> {
     }
 
     /// Starts on `queue` the download that [`host`](Self::host) would need, which then waits for that
-    /// copy and for no later work.
+    /// copy and for no later work. It first pins the whole host side, if it can.
     #[track_caller]
     pub fn prefetch_to_host(&self, queue: &B) -> Result<()> {
         self.mirror.prefetch_to_host(queue, self.range(), Location::caller())
@@ -139,12 +140,12 @@ impl<'a, T: Element, B: Backend> View<'a, T, B> {
         part: Range<usize>,
         access: Access,
         site: Site,
-    ) -> Result<(*mut T, Overwrite<'a>)> {
+    ) -> Result<(*mut T, PendingWrite<'a>)> {
         // SAFETY: the caller's.
-        let (all, overwrite) =
+        let (all, pending) =
             unsafe { self.mirror.on_device(queue, self.slice(part)?.range(), access, site)? };
         // The offset wraps because the address may not be the host's.
-        Ok((all.wrapping_add(self.start), overwrite))
+        Ok((all.wrapping_add(self.start), pending))
     }
 }
 
@@ -203,6 +204,23 @@ impl<'a, T: Element, B: Backend> ViewMut<'a, T, B> {
     #[track_caller]
     pub fn host(&self) -> Result<&[T]> {
         self.range.host()
+    }
+
+    /// Where the elements are.
+    pub fn residence(&self) -> Residence {
+        self.range.residence()
+    }
+
+    /// See [`View::prefetch_to_device`].
+    #[track_caller]
+    pub fn prefetch_to_device(&self, queue: &B) -> Result<()> {
+        self.range.prefetch_to_device(queue)
+    }
+
+    /// See [`View::prefetch_to_host`].
+    #[track_caller]
+    pub fn prefetch_to_host(&self, queue: &B) -> Result<()> {
+        self.range.prefetch_to_host(queue)
     }
 
     /// Lends the elements for writing on the host.
@@ -276,11 +294,12 @@ impl<'a, T: Element, B: Backend> ViewMut<'a, T, B> {
     #[inline]
     pub fn into_device_ptr(self, queue: &B, site: Site) -> Result<*mut T> {
         let all = 0..self.len();
-        Ok(self.into_device_part(queue, all, false, site)?.0)
+        let (first, pending) = self.into_device_part(queue, all, false, site)?;
+        pending.commit(queue).map(|()| first)
     }
 
-    /// The same address, for work that touches only `part`. If it `overwrites` elements without
-    /// reading them, none is uploaded, and the result must be committed once it has been launched.
+    /// The same address, for work that touches only `part`, and that commits the result once it has been
+    /// launched. If it `overwrites` elements without reading them, none is uploaded.
     #[inline]
     pub fn into_device_part(
         self,
@@ -288,7 +307,7 @@ impl<'a, T: Element, B: Backend> ViewMut<'a, T, B> {
         part: Range<usize>,
         overwrites: bool,
         site: Site,
-    ) -> Result<(*mut T, Overwrite<'a>)> {
+    ) -> Result<(*mut T, PendingWrite<'a>)> {
         let access = if overwrites { Access::Overwrite } else { Access::Update };
         // SAFETY: the range is borrowed exclusively.
         unsafe { self.range.on_device(queue, part, access, site) }

@@ -163,7 +163,8 @@ impl<H: Bound, T: Bound> Bound for (H, T) {
 
     #[inline]
     fn commit(&self, backend: &impl Backend) -> Result<()> {
-        self.0.commit(backend).and(self.1.commit(backend))
+        self.0.commit(backend)?;
+        self.1.commit(backend)
     }
 
     fn declare(position: usize, to: &mut Declarations, source: &mut Source) {

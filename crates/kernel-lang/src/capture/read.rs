@@ -3,7 +3,7 @@
 use std::{hint, marker::PhantomData, slice};
 
 use aureole_memory_core::{
-    AtomicView, Backend, Element, Flat, Result, Shaped, Single, Site, Value, View,
+    AtomicView, Backend, Element, Flat, PendingWrite, Result, Shaped, Single, Site, Value, View,
 };
 
 use super::{Bind, Bound, Capture, Declarations, ReadOnly, grid::check_covers};
@@ -17,7 +17,11 @@ pub trait Storage<'a>: Flat {
     const IS_RESTRICTED: bool;
     type Backend;
     type Item: Value + Send + Sync + 'static;
-    fn address(self, backend: &Self::Backend, site: Site) -> Result<*mut Self::Item>;
+    fn address(
+        self,
+        backend: &Self::Backend,
+        site: Site,
+    ) -> Result<(*mut Self::Item, PendingWrite<'a>)>;
 }
 
 impl<'a, T: Element, B: Backend> Storage<'a> for View<'a, T, B> {
@@ -26,8 +30,8 @@ impl<'a, T: Element, B: Backend> Storage<'a> for View<'a, T, B> {
     type Item = T;
 
     #[inline]
-    fn address(self, backend: &B, site: Site) -> Result<*mut T> {
-        self.device_ptr(backend, site).map(<*const T>::cast_mut)
+    fn address(self, backend: &B, site: Site) -> Result<(*mut T, PendingWrite<'a>)> {
+        Ok((self.device_ptr(backend, site)?.cast_mut(), PendingWrite::default()))
     }
 }
 
@@ -37,9 +41,11 @@ impl<'a, T: AtomicNumber, B: Backend> Storage<'a> for AtomicView<'a, T, B> {
     type Item = Atomic<T>;
 
     #[inline]
-    fn address(self, backend: &B, site: Site) -> Result<*mut Atomic<T>> {
+    fn address(self, backend: &B, site: Site) -> Result<(*mut Atomic<T>, PendingWrite<'a>)> {
         const { assert!(align_of::<T>() == align_of::<Atomic<T>>()) };
-        self.into_inner().into_device_ptr(backend, site).map(<*mut T>::cast)
+        let all = 0..self.elements();
+        let (first, pending) = self.into_inner().into_device_part(backend, all, false, site)?;
+        Ok((first.cast(), pending))
     }
 }
 
@@ -58,18 +64,22 @@ impl<V, const A: bool> ReadOnly for Read<'_, V, A> {}
 
 /// Makes a view current, once its shape has been checked against the indices that are sure to be used.
 #[inline(always)]
-fn grid<'a, V: Storage<'a>, const D: usize, const E: usize, W>(
+fn grid<'a, V: Storage<'a>, const D: usize, const E: usize, W, const A: bool>(
     (flat, shape, width): (V, [usize; D], W),
     backend: &V::Backend,
     used: Option<&Domain<E>>,
     site: Site,
-) -> Result<Grid<'a, V::Item, D, W>> {
+) -> Result<BoundGrid<'a, V, D, W, A>> {
     used.map_or(Ok(()), |used| check_covers(shape, used, site))?;
-    Ok(Grid { items: flat.address(backend, site)?, shape, width, borrow: PhantomData })
+    let (items, pending) = flat.address(backend, site)?;
+    Ok(BoundGrid(Grid { items, shape, width, borrow: PhantomData }, pending))
 }
 
 /// A bound `&name`, which the body sees as a grid.
-pub struct BoundGrid<'a, V: Storage<'a>, const D: usize, W, const A: bool>(Grid<'a, V::Item, D, W>);
+pub struct BoundGrid<'a, V: Storage<'a>, const D: usize, W, const A: bool>(
+    Grid<'a, V::Item, D, W>,
+    PendingWrite<'a>,
+);
 
 /// The same, seen as a slice.
 pub struct BoundSlice<'a, V: Storage<'a>, const A: bool>(BoundGrid<'a, V, 1, Single, A>);
@@ -114,6 +124,11 @@ impl<'a, V: Storage<'a>, const D: usize, W: Cells, const A: bool> Bound
         self.0.pack(arguments);
     }
 
+    #[inline]
+    fn commit(&self, backend: &impl Backend) -> Result<()> {
+        self.1.commit(backend)
+    }
+
     fn declare(k: usize, to: &mut Declarations, source: &mut Source) {
         Self::declare_as(&format!("grid{k}"), k, to, source);
     }
@@ -146,6 +161,11 @@ impl<'a, V: Storage<'a>, const A: bool> Bound for BoundSlice<'a, V, A> {
         self.0.pack(arguments);
     }
 
+    #[inline]
+    fn commit(&self, backend: &impl Backend) -> Result<()> {
+        self.0.commit(backend)
+    }
+
     fn declare(k: usize, to: &mut Declarations, source: &mut Source) {
         let slice = source.type_name(<Self::Item>::TYPE);
         let value = format!("{slice}({{data{k}, au::len(grid{k})}})");
@@ -161,7 +181,7 @@ impl<'a, V: Storage<'a>, const A: bool, const E: usize> Bind<V::Backend, E> for 
     #[inline]
     fn bind(self, backend: &V::Backend, domain: Option<&Domain<E>>) -> Result<Self::Bound> {
         let (shape, used) = ([self.0.elements()], domain.filter(|_| A));
-        grid((self.0, shape, Single), backend, used, self.1).map(BoundGrid).map(BoundSlice)
+        grid((self.0, shape, Single), backend, used, self.1).map(BoundSlice)
     }
 }
 
@@ -176,6 +196,6 @@ impl<'a, V: Storage<'a>, const D: usize, W: Cells, const A: bool, const E: usize
 {
     #[inline]
     fn bind(self, backend: &V::Backend, domain: Option<&Domain<E>>) -> Result<Self::Bound> {
-        grid(self.0.into_parts(), backend, domain.filter(|_| A), self.1).map(BoundGrid)
+        grid(self.0.into_parts(), backend, domain.filter(|_| A), self.1)
     }
 }

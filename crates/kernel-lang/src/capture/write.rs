@@ -4,7 +4,7 @@
 use std::{array, marker::PhantomData, ptr};
 
 use aureole_memory_core::{
-    Backend, Element, Overwrite, Result, Shaped, Single, Site, ViewMut, WriteOnly,
+    Backend, Element, PendingWrite, Result, Shaped, Single, Site, ViewMut, WriteOnly,
 };
 
 use super::{Bind, Bound, Capture, Declarations, grid::check_covers};
@@ -40,7 +40,7 @@ impl<T, B: Backend, const D: usize, W> Temporary for Shaped<ViewMut<'_, T, B>, D
 
 /// A bound `&mut name`, of which the body sees the cell at its own index.
 #[derive(Clone, Copy)]
-pub struct BoundOwn<'a, T, const D: usize, W: Copy>(Grid<'a, T, D, W>, Overwrite<'a>);
+pub struct BoundOwn<'a, T, const D: usize, W: Copy>(Grid<'a, T, D, W>, PendingWrite<'a>);
 
 impl<'a, T: Element, const D: usize, W: Cells> BoundOwn<'a, T, D, W> {
     #[inline(always)]
@@ -66,8 +66,8 @@ impl<'a, T: Element, const D: usize, W: Cells> BoundOwn<'a, T, D, W> {
         // The cells between the rows of a smaller box keep their values.
         let overwrites = overwrites && cells.len() == domain.len();
         let part = cells.start * width.get()..cells.end * width.get();
-        let (items, overwrite) = flat.into_device_part(backend, part, overwrites, site)?;
-        Ok(Self(Grid { items, shape, width, borrow: PhantomData }, overwrite))
+        let (items, pending) = flat.into_device_part(backend, part, overwrites, site)?;
+        Ok(Self(Grid { items, shape, width, borrow: PhantomData }, pending))
     }
 }
 

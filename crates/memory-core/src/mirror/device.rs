@@ -2,9 +2,10 @@
 
 use std::{ops::Range, ptr};
 
-use super::{Access, Current, Mirror, State, Until, timed};
+use super::{Access, EVERYTHING, MOST_RUNS, Mirror, Side, State, Until, timed};
 use crate::{
-    Backend, Direction, Element, Error, Result, Site, Space, buffer::Buffer, profile::Activity,
+    Backend, Direction, Element, Error, Event, Result, Site, Space, buffer::Buffer,
+    profile::Activity,
 };
 
 /// After this many uploads for one access, a gap of up to this many bytes is sent along with the
@@ -12,11 +13,11 @@ use crate::{
 const EXACT_UPLOADS: usize = 16;
 const BRIDGED_BYTES: usize = 16 << 10;
 
-/// Elements that queued work is to overwrite, and that have not been uploaded for it. They keep the
-/// host's values until [`commit`](Self::commit), so a launch that fails loses nothing.
+/// Elements that queued work is about to write. Those that the host has keep its values until
+/// [`commit`](Self::commit), so a launch that fails loses nothing.
 #[derive(Clone, Copy, Default)]
 #[must_use = "the host's old values stand until this is committed"]
-pub struct Overwrite<'a>(Option<(&'a dyn Books, [usize; 2])>);
+pub struct PendingWrite<'a>(Option<(&'a dyn Books, [usize; 2])>);
 
 trait Books: Sync {
     fn set_on_device(&self, range: Range<usize>);
@@ -24,18 +25,18 @@ trait Books: Sync {
 
 impl<T: Element, B: Backend> Books for Mirror<T, B> {
     fn set_on_device(&self, range: Range<usize>) {
-        self.state.lock().current.set(range, Some(Current::Device));
+        self.state.lock().current.write(Side::Device, range);
     }
 }
 
-impl Overwrite<'_> {
+impl PendingWrite<'_> {
     /// Notes that the work has been launched on `queue`.
     #[inline]
     pub fn commit(self, queue: &impl Backend) -> Result<()> {
         self.commit_first(queue, usize::MAX)
     }
 
-    /// The same, for work that has overwritten only the first `len` elements.
+    /// The same, for work that has written only the first `len` elements.
     #[inline]
     pub fn commit_first(self, queue: &impl Backend, len: usize) -> Result<()> {
         let Some((books, [start, end])) = self.0 else { return Ok(()) };
@@ -61,43 +62,42 @@ impl<T: Element, B: Backend> Mirror<T, B> {
         range: Range<usize>,
         access: Access,
         site: Site,
-    ) -> Result<(*mut T, Overwrite<'_>)> {
+    ) -> Result<(*mut T, PendingWrite<'_>)> {
         if !queue.shares_memory_with(&self.home) {
             return Err(Error::WrongBackend);
         }
         if B::UNIFIED {
-            return Ok((self.unified, Overwrite(None)));
+            return Ok((self.unified, PendingWrite(None)));
         }
         if range.is_empty() {
-            return Ok((ptr::dangling_mut(), Overwrite(None)));
+            return Ok((ptr::dangling_mut(), PendingWrite(None)));
         }
         let (state, writes) = (&mut *self.state.lock(), access.writes());
         if state.in_place {
             state.order.enter(queue, &range, writes)?;
             let pending = if writes { &mut state.arriving } else { &mut state.leaving };
             pending.set(range, Some(Until::Idle));
-            return Ok((state.host_at(0), Overwrite(None)));
+            return Ok((state.host_at(0), PendingWrite(None)));
         }
         state.allocate_device(self.len)?;
         state.order.enter(queue, &range, writes)?;
-        let mut overwrite = Overwrite(None);
-        if !state.is_on_device(&range) {
+        if !state.current.has_all(Side::Device, &range) {
             state.refresh_device(queue, &range, access, site)?;
             if access != Access::Prefetch {
                 // The work comes after the upload that the books now end with.
                 state.order.enter(queue, &range, writes)?;
             }
-            if !state.is_on_device(&range) {
-                overwrite.0 = Some((self, [range.start, range.end]));
+        }
+        let mut pending = PendingWrite(None);
+        if writes && (access == Access::Replace || state.current.has_any(Side::Host, &range)) {
+            pending.0 = Some((self, [range.start, range.end]));
+            // Work that fails may still have written some of the device's copy.
+            let mut rest = range;
+            while let Some(run) = state.current.next_held(Side::Host, &mut rest) {
+                state.current.remove(Side::Device, run);
             }
         }
-        if writes {
-            state.current.change(range, |run| match run {
-                Some(Current::Both) => Some(Current::Device),
-                other => other,
-            });
-        }
-        Ok((state.device_at(0), overwrite))
+        Ok((state.device_at(0), pending))
     }
 
     /// The address of the device side, whatever it holds.
@@ -119,11 +119,6 @@ impl<T: Element, B: Backend> State<T, B> {
         Ok(())
     }
 
-    #[inline]
-    fn is_on_device(&self, range: &Range<usize>) -> bool {
-        self.current.all(range, |run| matches!(run, Some(Current::Device | Current::Both)))
-    }
-
     /// Gives the stale runs of a range, which `queue` has entered, the values that `access` needs.
     #[cold]
     fn refresh_device(
@@ -135,19 +130,18 @@ impl<T: Element, B: Backend> State<T, B> {
     ) -> Result<()> {
         let mut rest = range.clone();
         while access != Access::Replace
-            && let Some((run, current)) = self.current.next(&mut rest)
+            && let Some((run, host_has_it)) = self.current.next_missing(Side::Device, &mut rest)
         {
-            if matches!(current, Some(Current::Device | Current::Both)) {
-                continue;
-            }
             self.order.enter(queue, &run, true)?;
             // A kernel that faults leaves some elements unwritten, and they must still be values.
-            if current.is_none() || access == Access::Overwrite {
+            if !host_has_it || access == Access::Overwrite {
                 let (first, bytes) = (self.device_at(run.start), run.len() * size_of::<T>());
                 // SAFETY: the run lies in the device side, where it is stale.
                 let zero = || unsafe { queue.set_bytes(first.cast(), 0, bytes) };
                 timed(queue, Activity::Zeroing, site, bytes, zero)?;
-                self.current.set(run, current.or(Some(Current::Device)));
+            }
+            if !host_has_it {
+                self.current.add(Side::Device, run);
             }
         }
         match access {
@@ -158,12 +152,16 @@ impl<T: Element, B: Backend> State<T, B> {
 
     /// Uploads the runs that only the host has.
     fn upload(&mut self, queue: &B, range: &Range<usize>, site: Site) -> Result<()> {
-        let is_stale = |(run, current)| Some(run).filter(|_| current == Some(&Current::Host));
-        let mut stale = self.current.iter(range.clone()).filter_map(is_stale).peekable();
+        // Each upload holds an event until the host next writes there.
+        if self.leaving.len() > MOST_RUNS {
+            Until::events(&self.leaving, EVERYTHING).try_for_each(Event::wait)?;
+            self.leaving.set(EVERYTHING, None);
+        }
+        let mut stale = self.current.stale(Side::Device, range.clone()).peekable();
         let Some(mut sent) = stale.peek().cloned() else { return Ok(()) };
         let is_bridge = |gap: Range<usize>| {
             gap.len() * size_of::<T>() <= BRIDGED_BYTES
-                && self.current.all(&gap, |run| run == Some(&Current::Both))
+                && self.current.has_all(Side::Host, &gap)
                 && self.arriving.all(&gap, |until| until.is_none())
         };
         let (mut copies, mut copied) = (0, Ok(()));
@@ -184,12 +182,10 @@ impl<T: Element, B: Backend> State<T, B> {
         let end = Self::end_copies(queue, copied)?;
 
         self.leaving.set(sent.clone(), Some(Until::Event(end.clone())));
-        while let Some((run, current)) = self.current.next(&mut sent) {
-            if current == Some(Current::Host) {
-                self.moved += run.len();
-                self.order.wrote(queue, run.clone(), &end);
-                self.current.set(run, Some(Current::Both));
-            }
+        while let Some(run) = self.current.next_stale(Side::Device, &mut sent) {
+            self.moved += run.len();
+            self.order.wrote(queue, run.clone(), &end);
+            self.current.add(Side::Device, run);
         }
         Ok(())
     }

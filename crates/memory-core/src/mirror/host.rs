@@ -2,8 +2,11 @@
 
 use std::{ops::Range, ptr};
 
-use super::{Access, Current, EVERYTHING, HostMemory, Mirror, State, Until, pages::Pages};
-use crate::{Backend, Direction, Element, Error, Result, Site};
+use parking_lot::MutexGuard;
+use smallvec::SmallVec;
+
+use super::{Access, EVERYTHING, HostMemory, Mirror, Side, State, Until, pages::Pages};
+use crate::{Backend, Direction, Element, Error, Event, Result, Site};
 
 impl<T: Element, B: Backend> Mirror<T, B> {
     /// The address at which the host can use `range`, now and while the range stays borrowed.
@@ -25,11 +28,12 @@ impl<T: Element, B: Backend> Mirror<T, B> {
         if range.is_empty() {
             return Ok(ptr::dangling_mut());
         }
-        let (state, writes) = (&mut *self.state.lock(), access.writes());
+        let (mut guard, writes) = (self.state.lock(), access.writes());
+        let state = &mut *guard;
         // Whoever writes all of it has the only borrow.
         state.is_lent &= !(writes && range.len() == self.len);
         if !state.in_place {
-            let downloads = access != Access::Replace && !state.is_on_host(&range);
+            let downloads = access != Access::Replace && state.current.is_stale(Side::Host, &range);
             state.prepare_host(
                 self.len,
                 &range,
@@ -39,6 +43,14 @@ impl<T: Element, B: Backend> Mirror<T, B> {
                 state.download(&self.home, &range, site)?;
             }
         }
+        // Other threads can use the rest of the array while this one waits.
+        let pending = [&state.arriving].into_iter().chain(writes.then_some(&state.leaving));
+        let events: SmallVec<[_; 2]> =
+            pending.flat_map(|runs| Until::events(runs, range.clone())).cloned().collect();
+        if !events.is_empty() {
+            MutexGuard::unlocked(&mut guard, || events.iter().try_for_each(Event::wait))?;
+        }
+        let state = &mut *guard;
         state.wait(&range, writes)?;
         if !state.in_place {
             state.occupy(range.clone(), access);
@@ -65,7 +77,7 @@ impl<T: Element, B: Backend> Mirror<T, B> {
             return Err(Error::WrongBackend);
         }
         let state = &mut *self.state.lock();
-        if state.in_place || state.is_on_host(&range) {
+        if state.in_place || !state.current.is_stale(Side::Host, &range) {
             return Ok(());
         }
         // A copy to pageable memory would hold up the host.
@@ -75,10 +87,6 @@ impl<T: Element, B: Backend> Mirror<T, B> {
 }
 
 impl<T: Element, B: Backend> State<T, B> {
-    fn is_on_host(&self, range: &Range<usize>) -> bool {
-        self.current.all(range, |run| run != Some(&Current::Device))
-    }
-
     /// Allocates the host side for a use of `range`, or moves it to pinned memory if it `should_pin`.
     ///
     /// Pinning costs more than one slow copy of the whole, so a small part does not pay for it, and
@@ -114,11 +122,9 @@ impl<T: Element, B: Backend> State<T, B> {
     /// Moves what the host has of the first `len` elements to new memory. No slice of it is held.
     pub(super) fn move_host(&mut self, to: HostMemory<T, B>, len: usize) -> Result<()> {
         self.wait(&EVERYTHING, true)?;
-        for (run, current) in self.current.iter(0..len) {
-            if matches!(current, Some(Current::Host | Current::Both)) {
-                // SAFETY: the run lies in both blocks, which are apart.
-                unsafe { self.host_at(run.start).copy_to(to.ptr().add(run.start), run.len()) };
-            }
+        for run in self.current.held(Side::Host, 0..len) {
+            // SAFETY: the run lies in both blocks, which are apart.
+            unsafe { self.host_at(run.start).copy_to(to.ptr().add(run.start), run.len()) };
         }
         self.host = Some(to);
         Ok(())
@@ -127,18 +133,15 @@ impl<T: Element, B: Backend> State<T, B> {
     /// Queues the download of the runs that only the device has.
     fn download(&mut self, queue: &B, range: &Range<usize>, site: Site) -> Result<()> {
         self.order.enter(queue, range, false)?;
-        let stale = self.current.iter(range.clone()).filter(|run| run.1 == Some(&Current::Device));
-        let copied = stale.into_iter().try_for_each(|(run, _)| {
+        let copied = self.current.stale(Side::Host, range.clone()).try_for_each(|run| {
             // SAFETY: nobody holds the stale run, and `arriving` keeps it from being used or freed.
             unsafe { self.transfer(queue, &run, Direction::Down, site) }
         });
         let (end, mut rest) = (Self::end_copies(queue, copied)?, range.clone());
-        while let Some((run, current)) = self.current.next(&mut rest) {
-            if current == Some(Current::Device) {
-                self.moved += run.len();
-                self.arriving.set(run.clone(), Some(Until::Event(end.clone())));
-                self.current.set(run, Some(Current::Both));
-            }
+        while let Some(run) = self.current.next_stale(Side::Host, &mut rest) {
+            self.moved += run.len();
+            self.arriving.set(run.clone(), Some(Until::Event(end.clone())));
+            self.current.add(Side::Host, run);
         }
         Ok(())
     }
@@ -168,16 +171,14 @@ impl<T: Element, B: Backend> State<T, B> {
     fn occupy(&mut self, range: Range<usize>, access: Access) {
         let mut rest = range.clone();
         while access != Access::Replace
-            && let Some((run, current)) = self.current.next(&mut rest)
+            && let Some((zeros, _)) = self.current.next_missing(Side::Host, &mut rest)
         {
-            if current.is_none() {
-                // SAFETY: the run lies in the host side, where nobody holds it and no copy uses it.
-                unsafe { self.host_at(run.start).write_bytes(0, run.len()) };
-                self.current.set(run, Some(Current::Host));
-            }
+            // SAFETY: the run lies in the host side, where nobody holds it and no copy uses it.
+            unsafe { self.host_at(zeros.start).write_bytes(0, zeros.len()) };
+            self.current.add(Side::Host, zeros);
         }
         if access.writes() {
-            self.current.change(range, |_| Some(Current::Host));
+            self.current.write(Side::Host, range);
         }
     }
 }

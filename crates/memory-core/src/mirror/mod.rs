@@ -5,6 +5,7 @@
 //! has been given a range whose device side is stale, and a copy can fill either through `&self`.
 //! What the books say changes only once the work that makes it true has been queued.
 
+mod current;
 mod device;
 mod host;
 mod memory;
@@ -15,7 +16,8 @@ mod storage;
 
 use std::{ops::Range, ptr};
 
-pub use device::Overwrite;
+use current::{Current, Side};
+pub use device::PendingWrite;
 use memory::HostMemory;
 use order::Order;
 use parking_lot::Mutex;
@@ -31,6 +33,8 @@ use crate::{
 };
 
 const EVERYTHING: Range<usize> = 0..usize::MAX;
+/// Past this many runs, the books of queued work are made coarser, at the price of a wait.
+const MOST_RUNS: usize = 64;
 
 /// Where elements can be read with no copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,20 +69,21 @@ impl Access {
     }
 }
 
-/// The sides that hold a run's latest values, which are allocated. A run with none is zeros.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Current {
-    Host,
-    Device,
-    Both,
-}
-
 /// The end of some queued work on the host side.
 #[derive(Clone, PartialEq)]
 enum Until {
     Event(Event),
     /// A kernel that uses it in place has no event, and ends with its queue.
     Idle,
+}
+
+impl Until {
+    fn events(pending: &Runs<Self>, range: Range<usize>) -> impl Iterator<Item = &Event> {
+        pending.iter(range).filter_map(|(_, until)| match until {
+            Some(Self::Event(event)) => Some(event),
+            _ => None,
+        })
+    }
 }
 
 pub(crate) struct Mirror<T, B: Backend> {
@@ -99,7 +104,7 @@ struct State<T, B: Backend> {
     device: Option<Buffer<T, B>>,
     /// Whether kernels use the host side, which is then the only one.
     in_place: bool,
-    current: Runs<Current>,
+    current: Current,
     order: Order<B>,
     /// Queued work that writes the host side, and that reads it.
     arriving: Runs<Until>,
@@ -115,8 +120,8 @@ impl<T: Element, B: Backend> Mirror<T, B> {
     fn new(home: &B, len: usize, host: Option<HostMemory<T, B>>, in_place: bool) -> Result<Self> {
         let _ = const { T::TYPE };
         hooks::start()?;
-        let mut current = Runs::Empty;
-        current.set(0..len, host.as_ref().map(|_| Current::Host));
+        let mut current = Current::ZEROS;
+        current.add(Side::Host, 0..if host.is_some() { len } else { 0 });
         let unified = host.as_ref().map_or(ptr::dangling_mut(), HostMemory::ptr);
         let state = State {
             host,
@@ -179,8 +184,8 @@ impl<T: Element, B: Backend> Mirror<T, B> {
 
     pub(crate) fn residence(&self, range: &Range<usize>) -> Residence {
         let state = self.state.lock();
-        let lacks = |side| state.in_place || state.current.all(range, |run| run != Some(&side));
-        match (lacks(Current::Device), lacks(Current::Host)) {
+        let is_ready = |side| state.in_place || !state.current.is_stale(side, range);
+        match (is_ready(Side::Host), is_ready(Side::Device)) {
             (true, true) => Residence::Both,
             (true, false) => Residence::Host,
             (false, true) => Residence::Device,
@@ -291,10 +296,8 @@ impl<T, B: Backend> Drop for State<T, B> {
             self.order.drain();
         }
         if !matches!(self.host, Some(HostMemory::Buffer(_))) {
-            for (_, until) in self.arriving.iter(EVERYTHING).chain(self.leaving.iter(EVERYTHING)) {
-                if let Some(Until::Event(event)) = until {
-                    _ = event.wait();
-                }
+            for pending in [&self.arriving, &self.leaving] {
+                Until::events(pending, EVERYTHING).for_each(|event| _ = event.wait());
             }
         }
     }

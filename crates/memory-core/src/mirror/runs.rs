@@ -76,18 +76,12 @@ impl<V: Clone + PartialEq> Runs<V> {
         }
     }
 
-    /// Gives each run in `range` the value that `change` makes of its own.
-    #[inline]
-    pub(super) fn change(
-        &mut self,
-        mut range: Range<usize>,
-        change: impl Fn(Option<V>) -> Option<V>,
-    ) {
-        while let Some((run, old)) = self.next(&mut range) {
-            let new = change(old.clone());
-            if new != old {
-                self.set(run, new);
-            }
+    /// How many runs have a value.
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Self::Empty => 0,
+            Self::One(..) => 1,
+            Self::Many(map) => map.len(),
         }
     }
 }

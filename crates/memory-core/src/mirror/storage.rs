@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::{Access, Current, EVERYTHING, HostMemory, Mirror, copy};
+use super::{Access, EVERYTHING, HostMemory, Mirror, Side, copy};
 use crate::{
-    Backend, Direction, Element, Result, Site, Space,
+    Backend, Direction, Element, Error, Result, Site, Space,
     buffer::{Buffer, bytes_for},
 };
 
@@ -13,7 +13,7 @@ impl<T: Element, B: Backend> Mirror<T, B> {
     pub(super) fn clear_new(&mut self, range: Range<usize>) -> Result<()> {
         let state = self.state.get_mut();
         if !state.in_place {
-            state.current.set(range, None);
+            state.current.make_zeros(range);
             return Ok(());
         }
         let (first, bytes) = (state.host_at(range.start).cast(), range.len() * size_of::<T>());
@@ -28,7 +28,7 @@ impl<T: Element, B: Backend> Mirror<T, B> {
                 _ => first.write_bytes(0, bytes),
             }
         }
-        state.current.set(range, Some(Current::Host));
+        state.current.add(Side::Host, range);
         Ok(())
     }
 
@@ -52,19 +52,23 @@ impl<T: Element, B: Backend> Mirror<T, B> {
         let room = |capacity: usize| (capacity < len).then(|| len.max(capacity + capacity / 4));
         if let Some(room) = state.device.as_ref().and_then(|side| room(side.capacity())) {
             let new = Buffer::<T, B>::new(home, room, Space::Device)?;
-            for (run, current) in state.current.iter(0..self.len) {
-                if matches!(current, Some(Current::Device | Current::Both)) {
-                    let ends = [new.ptr().wrapping_add(run.start), state.device_at(run.start)];
-                    // SAFETY: the run lies in both blocks, which are freed in the order of this queue.
-                    unsafe { copy(home, ends, run.len(), Direction::Within, site)? };
-                }
+            for run in state.current.held(Side::Device, 0..self.len) {
+                let ends = [new.ptr().wrapping_add(run.start), state.device_at(run.start)];
+                // SAFETY: the run lies in both blocks, which are freed in the order of this queue.
+                unsafe { copy(home, ends, run.len(), Direction::Within, site)? };
             }
             state.device = Some(new);
         }
         if let Some(side) = &state.host
             && let Some(room) = room(side.capacity())
         {
-            state.move_host(side.like(home, room)?, self.len)?;
+            let new = match side.like(home, room) {
+                Err(Error::OutOfPinnedMemory { .. }) if !state.in_place => {
+                    HostMemory::pageable(room)
+                }
+                new => new,
+            };
+            state.move_host(new?, self.len)?;
             self.unified = state.host_at(0);
         }
         Ok(())
@@ -102,22 +106,22 @@ impl<T: Element, B: Backend> Mirror<T, B> {
         let in_place = self.state.lock().in_place;
         let direction = if in_place && !B::UNIFIED { Direction::Down } else { Direction::Within };
         // The two may be one mirror, so neither is locked for long.
-        while let Some((from, current)) = source.next_run(&mut rest) {
+        while let Some((from, side)) = source.next_run(&mut rest) {
             let (len, start) = (from.len(), range.start + (from.start - first));
             let to = start..start + len;
-            let on_device = B::UNIFIED || matches!(current, Some(Current::Device | Current::Both));
+            let on_device = B::UNIFIED || side == Some(Side::Device);
             // SAFETY: the caller's, and each arm writes the whole run.
             unsafe {
                 if on_device && queue.shares_memory_with(&source.home) {
                     let (read, _) = source.on_device(queue, from.clone(), Access::Read, site)?;
-                    let (written, overwrite) = self.on_device(queue, to, Access::Replace, site)?;
+                    let (written, pending) = self.on_device(queue, to, Access::Replace, site)?;
                     let ends = [written.wrapping_add(start), read.wrapping_add(from.start)];
                     copy(queue, ends, len, direction, site)?;
-                    overwrite.commit(queue)?;
-                } else if current.is_none() && !in_place {
+                    pending.commit(queue)?;
+                } else if side.is_none() && !in_place {
                     let state = &mut *self.state.lock();
                     state.wait(&to, true)?;
-                    state.current.set(to, None);
+                    state.current.make_zeros(to);
                 } else {
                     let read = source.on_host(from, Access::Read, site)?;
                     self.on_host(to, Access::Replace, site)?.copy_from_nonoverlapping(read, len);
@@ -127,36 +131,32 @@ impl<T: Element, B: Backend> Mirror<T, B> {
         Ok(())
     }
 
-    fn next_run(&self, rest: &mut Range<usize>) -> Option<(Range<usize>, Option<Current>)> {
-        self.state.lock().current.next(rest)
+    fn next_run(&self, rest: &mut Range<usize>) -> Option<(Range<usize>, Option<Side>)> {
+        self.state.lock().current.next_source(rest)
     }
 
     pub(crate) fn release_device(&mut self, site: Site) -> Result<()> {
         let mut rest = 0..self.len;
-        while let Some((run, current)) = self.next_run(&mut rest) {
-            if matches!(current, Some(Current::Device | Current::Both)) {
-                // SAFETY: the run lies in the array.
-                unsafe { self.on_host(run, Access::Read, site)? };
-            }
+        while let Some(run) = self.state.get_mut().current.next_held(Side::Device, &mut rest) {
+            // SAFETY: the run lies in the array.
+            unsafe { self.on_host(run, Access::Read, site)? };
         }
         let state = self.state.get_mut();
         state.order.come_home()?;
-        state.current.change(0..self.len, |run| run.map(|_| Current::Host));
+        state.current.remove(Side::Device, EVERYTHING);
         state.device = None;
         Ok(())
     }
 
     pub(crate) fn release_host(&mut self, site: Site) -> Result<()> {
         let mut rest = if self.state.get_mut().in_place { return Ok(()) } else { 0..self.len };
-        while let Some((run, current)) = self.next_run(&mut rest) {
-            if current == Some(Current::Host) {
-                // SAFETY: the run lies in the array.
-                unsafe { self.on_device(&self.home, run, Access::Read, site).map(drop)? };
-            }
+        while let Some(run) = self.state.get_mut().current.next_stale(Side::Device, &mut rest) {
+            // SAFETY: the run lies in the array.
+            unsafe { self.on_device(&self.home, run, Access::Read, site).map(drop)? };
         }
         let state = self.state.get_mut();
         state.wait(&EVERYTHING, true)?;
-        state.current.change(0..self.len, |run| run.map(|_| Current::Device));
+        state.current.remove(Side::Host, EVERYTHING);
         state.host = None;
         Ok(())
     }

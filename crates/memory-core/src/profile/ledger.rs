@@ -1,6 +1,10 @@
 //! The running totals of a rank, or of a call of `measure`.
 
-use std::{collections::VecDeque, sync::Arc, time::Instant};
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Once},
+    time::Instant,
+};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -55,7 +59,12 @@ impl Ledger {
         let books = &mut *self.books.lock();
         match timing {
             Timing::Host(_) => self.post(books, key, bytes, &timing),
-            Timing::Device(_) => books.pending.push_back((key, bytes, timing)),
+            Timing::Device(_) => {
+                // The last times must be read before the device's driver shuts down.
+                static ONCE: Once = Once::new();
+                ONCE.call_once(process::finish_at_exit);
+                books.pending.push_back((key, bytes, timing));
+            }
         }
         self.catch_up(books, MOST_PENDING);
     }

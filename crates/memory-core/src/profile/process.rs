@@ -6,7 +6,7 @@ use std::{
     io::{self, Write},
     mem,
     sync::{
-        Arc, LazyLock,
+        Arc, LazyLock, Once,
         atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
 };
@@ -37,8 +37,7 @@ impl Settings {
         let (prints, waits) = (switch("AUREOLE_PROFILE")?, switch("AUREOLE_SYNC")?);
         let (trace, ranges) = (Trace::from_env()?, Ranges::attached());
         if prints || trace.is_some() {
-            // SAFETY: it takes any function.
-            unsafe { libc::atexit(finish) };
+            finish_at_exit();
         } else if !waits && ranges.is_none() {
             WATCHERS.fetch_sub(1, Relaxed);
         }
@@ -97,7 +96,14 @@ pub fn hand_over() -> Option<Vec<u8>> {
 pub fn absorb(figures: &[u8]) {
     let reports: Vec<Report> = postcard::from_bytes(figures).unwrap_or_default();
     OTHER_PROCESSES.lock().extend(reports);
-    // SAFETY: it takes any function. This process's own variables may be off.
+    // This process's own variables may be off.
+    static ONCE: Once = Once::new();
+    ONCE.call_once(finish_at_exit);
+}
+
+/// The handlers run last to first, so this puts the report before the end of all that has started.
+pub(super) fn finish_at_exit() {
+    // SAFETY: it takes any function.
     unsafe { libc::atexit(finish) };
 }
 

@@ -4,7 +4,6 @@ use std::{
     borrow::Cow,
     cell::RefCell,
     marker::PhantomData,
-    mem,
     sync::{Arc, atomic::Ordering::Relaxed},
 };
 
@@ -25,6 +24,9 @@ struct Thread {
     rank: Option<Option<Arc<Ledger>>>,
     measures: Vec<Arc<Ledger>>,
     regions: Path,
+    /// A number for each of them, and the last that was given.
+    numbers: Vec<u64>,
+    opened: u64,
 }
 
 thread_local! {
@@ -82,25 +84,30 @@ impl Drop for Listening {
 
 /// Puts this thread in one more region, until it is dropped.
 pub(super) struct Inside {
-    outer: Path,
+    number: u64,
     stays_on_its_thread: PhantomData<*const ()>,
 }
 
 impl Inside {
     pub(super) fn new(name: Cow<'static, str>) -> Self {
-        let inner = regions().iter().cloned().chain([name]).collect();
-        let outer = with(|thread| mem::replace(&mut thread.regions, inner));
-        Self { outer, stays_on_its_thread: PhantomData }
+        let number = with(|thread| {
+            thread.regions = thread.regions.iter().cloned().chain([name]).collect();
+            thread.opened += 1;
+            thread.numbers.push(thread.opened);
+            thread.opened
+        });
+        Self { number, stays_on_its_thread: PhantomData }
     }
 }
 
 impl Drop for Inside {
-    /// A region that ends before one inside it ends both.
+    /// It need not be the innermost.
     fn drop(&mut self) {
-        with(|thread| {
-            if self.outer.len() < thread.regions.len() {
-                thread.regions = mem::take(&mut self.outer);
-            }
+        with(|Thread { regions, numbers, .. }| {
+            let others =
+                regions.iter().zip(&*numbers).filter(|(_, number)| **number != self.number);
+            *regions = others.map(|(name, _)| name.clone()).collect();
+            numbers.retain(|&number| number != self.number);
         });
     }
 }

@@ -9,6 +9,7 @@ pub fn tests<B: Backend>() -> Tests<B> {
         random_layouts_agree_with_a_serial_model,
         updates_finish_in_any_order,
         arrays_and_mapped_slices_are_updated,
+        uploads_are_listed_under_the_callers_line,
         stale_ghosts_cannot_be_read,
         reductions_count_each_item_once,
         mistakes_give_every_rank_the_same_error,
@@ -32,6 +33,16 @@ fn arrays_and_mapped_slices_are_updated<B: Backend>(dev: &B, comm: &Comm) -> Res
         layout.update(array.slice_mut(1..)?),
         Err(Error::NotEveryItem { items: 2, given: 1 })
     );
+    Ok(())
+}
+
+fn uploads_are_listed_under_the_callers_line<B: Backend>(dev: &B, comm: &Comm) -> Result {
+    let u = Field::from_vec(dev, &ring(comm)?.0, vec![2.0])?;
+    let (line, (dot, report)) = (line!(), profile::measure(|| u.dot(&u)));
+    assert_eq!(dot?, 4.0 * comm.size() as f64);
+    let uploads = report.entries().iter().filter(|entry| entry.activity == Activity::Upload);
+    let expected = (!B::UNIFIED).then(|| format!("{}:{line}", file!()));
+    assert!(uploads.map(|entry| &entry.name).eq(&expected), "{report}");
     Ok(())
 }
 

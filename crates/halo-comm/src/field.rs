@@ -106,24 +106,31 @@ impl<T: Element, B: Backend> Field<T, B> {
     }
 
     /// Combines the values of all ranks, each item once. *Collective.*
+    #[track_caller]
     pub fn reduce<R: Reducer<T>>(&self, reducer: R) -> Result<R::Output> {
-        let (backend, len) = (self.values.backend(), self.layout.owned_len());
-        self.layout.comm().reduce(
-            backend,
-            len,
-            reducer,
-            kernel!([&x = self], |i| x[i]).named("field reduction"),
-        )
+        let (backend, len) = (self.upload()?, self.layout.owned_len());
+        let values = || kernel!([&x = self], |i| x[i]).named("field reduction");
+        self.layout.comm().reduce(backend, len, reducer, values())
+    }
+
+    /// Has the profile list an upload under the user's line. The kernels are made in closures, so that
+    /// they keep their own lines, and are compiled once for all callers.
+    #[track_caller]
+    fn upload(&self) -> Result<&B> {
+        let backend = self.values.backend();
+        Ok(self.view().prefetch_to_device(backend).map(|()| backend)?)
     }
 }
 
 impl<T: Number, B: Backend> Field<T, B> {
     /// The least value on any rank, by the rules of [`Min`]. *Collective.*
+    #[track_caller]
     pub fn min(&self) -> Result<T> {
         self.reduce(Min)
     }
 
     /// The greatest value on any rank, by the rules of [`Max`]. *Collective.*
+    #[track_caller]
     pub fn max(&self) -> Result<T> {
         self.reduce(Max)
     }
@@ -132,21 +139,24 @@ impl<T: Number, B: Backend> Field<T, B> {
 /// These use [`ReproducibleSum`], so their bits do not depend on the ranks or the backend.
 impl<T: Real, B: Backend> Field<T, B> {
     /// The sum over all items. *Collective.*
+    #[track_caller]
     pub fn sum(&self) -> Result<T> {
         self.reduce(ReproducibleSum)
     }
 
     /// The dot product over all items. *Collective.*
+    #[track_caller]
     pub fn dot(&self, other: &Self) -> Result<T> {
         if self.layout != other.layout {
             return Err(Error::DifferentLayouts);
         }
-        let (backend, len) = (self.values.backend(), self.layout.owned_len());
-        let product = kernel!([&x = self, &y = other], |i| x[i] * y[i]).named("field dot");
-        self.layout.comm().reduce(backend, len, ReproducibleSum, product)
+        let (backend, len) = (other.upload().and(self.upload())?, self.layout.owned_len());
+        let product = || kernel!([&x = self, &y = other], |i| x[i] * y[i]).named("field dot");
+        self.layout.comm().reduce(backend, len, ReproducibleSum, product())
     }
 
     /// The square root of the field's [`dot`](Self::dot) with itself. *Collective.*
+    #[track_caller]
     pub fn norm(&self) -> Result<T> {
         Ok(self.dot(self)?.sqrt())
     }

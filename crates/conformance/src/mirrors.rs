@@ -16,6 +16,7 @@ pub fn tests<B: Backend>() -> Tests<B> {
         releasing_a_side_keeps_the_elements,
         a_prefetch_is_the_only_copy,
         scattered_writes_share_their_uploads,
+        a_reader_is_not_forgotten_among_many_runs,
         a_held_slice_outlives_later_downloads,
         a_vector_is_taken_and_given_back_with_no_copy,
     ]
@@ -342,6 +343,17 @@ fn scattered_writes_share_their_uploads<B: Backend>(dev: &B) -> Result {
         model[index] = 2;
     }
     assert_eq!(moves(dev, [(17, 2966), NONE], || on::read(dev, &x))?, on::hash(&model));
+    Ok(())
+}
+
+fn a_reader_is_not_forgotten_among_many_runs<B: Backend>(dev: &B) -> Result {
+    let [reader, writer] = [dev.new_queue()?, dev.new_queue()?];
+    let (mut x, mut copy) = (Array::from_vec(dev, vec![1_u32; 400])?, Array::zeros(&reader, 1)?);
+    reader.for_each(1, kernel!([&x = x.slice(..1)?, &mut copy], |i| copy[i] = x[i]))?;
+    (1..200).try_for_each(|k| on::set(&writer, &mut x, 2 * k..2 * k + 1, 1))?;
+    on::read(&writer, &x)?;
+    on::set(&writer, &mut x, 0..400, 9)?;
+    assert_eq!([x.host()?[0], copy.host()?[0]], [9, 1]);
     Ok(())
 }
 

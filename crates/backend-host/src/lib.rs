@@ -4,14 +4,18 @@
 //! caller takes part. Either way the kernel is inlined into a loop that is compiled for AVX-512,
 //! for AVX2 and for the build's baseline, and the processor picks at run time.
 
+mod memory;
 mod schedule;
+mod team;
 
-use std::{num::NonZero, ops::Range, ptr::NonNull, sync::Arc, thread};
+use std::{fmt, num::NonZero, ops::Range, ptr::NonNull, sync::Arc, thread};
 
 use aureole_memory_core::{
-    Backend, Direction, Error, Launch, Result, Shape, Space, Task, heap, profile::hooks,
+    Backend, Direction, Error, Launch, Result, Shape, Space, Task, profile::hooks,
 };
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use memory::Memory;
+use rayon::ThreadPoolBuilder;
+use team::Team;
 
 /// A shorter copy or fill is over before another thread could wake.
 const SHARED_BYTES: usize = 256 << 10;
@@ -25,10 +29,13 @@ const SHARED_BYTES: usize = 256 << 10;
 /// assert_eq!(Host::with_threads(2)?.shape().processors, 2);
 /// # Ok::<(), aureole_memory_core::Error>(())
 /// ```
-#[derive(Clone, Debug)]
-pub struct Host {
+#[derive(Clone)]
+pub struct Host(Arc<Machine>);
+
+struct Machine {
     /// All the threads but the caller's.
-    workers: Option<Arc<ThreadPool>>,
+    team: Option<Team>,
+    memory: Memory,
 }
 
 impl Host {
@@ -41,17 +48,17 @@ impl Host {
     pub fn with_threads(threads: usize) -> Result<Self> {
         hooks::start()?;
         let unavailable = |reason| Error::Unavailable { backend: "the host backend", reason };
-        let workers = match threads {
+        let team = match threads {
             0 => return Err(unavailable("it was given 0 threads, and needs at least 1".into())),
             1 => None,
             _ => ThreadPoolBuilder::new()
                 .num_threads(threads - 1)
                 .thread_name(|worker| format!("aureole-{worker}"))
                 .build()
-                .map(|pool| Some(Arc::new(pool)))
+                .map(|pool| Some(Team::new(pool)))
                 .map_err(|error| unavailable(format!("cannot start {threads} threads: {error}")))?,
         };
-        Ok(Self { workers })
+        Ok(Self(Arc::new(Machine { team, memory: Memory::default() })))
     }
 
     /// The number of cores that this process may use.
@@ -71,11 +78,9 @@ impl Host {
         unsafe impl<F> Sync for Shared<F> {}
 
         let work = &Shared(work);
-        match &self.workers {
-            Some(workers) if bytes >= SHARED_BYTES => {
-                schedule::share(workers, bytes, bytes / size_of::<f64>(), &|part| {
-                    ({ work }.0)(part)
-                });
+        match &self.0.team {
+            Some(team) if bytes >= SHARED_BYTES => {
+                schedule::share(team, bytes, bytes / size_of::<f64>(), &|part| ({ work }.0)(part));
             }
             _ => (work.0)(0..bytes),
         }
@@ -85,12 +90,12 @@ impl Host {
 // SAFETY: memory is the global allocator's, and each method finishes its work before it returns.
 unsafe impl Backend for Host {
     fn alloc(&self, bytes: usize, _: Space) -> Result<NonNull<u8>> {
-        heap::alloc(bytes)
+        self.0.memory.alloc(bytes)
     }
 
     unsafe fn free(&self, block: NonNull<u8>, bytes: usize, _: Space) {
         // SAFETY: the caller's.
-        unsafe { heap::free(block, bytes) }
+        unsafe { self.0.memory.free(block, bytes) }
     }
 
     unsafe fn copy(&self, to: *mut u8, from: *const u8, bytes: usize, _: Direction) -> Result<()> {
@@ -108,9 +113,9 @@ unsafe impl Backend for Host {
         let task = launch.native()?;
         // SAFETY: both arms below pass each unit exactly once.
         let run = |units| unsafe { vectorised(task, units) };
-        match &self.workers {
+        match &self.0.team {
             None => run(0..task.units()),
-            Some(workers) => schedule::share(workers, task.units(), task.items(), &run),
+            Some(team) => schedule::share(team, task.units(), task.items(), &run),
         }
         Ok(())
     }
@@ -123,9 +128,18 @@ unsafe impl Backend for Host {
         Ok(())
     }
 
+    fn trim(&self) {
+        self.0.memory.shrink(0);
+    }
+
     fn shape(&self) -> Shape {
-        let workers = self.workers.as_ref().map_or(0, |pool| pool.current_num_threads());
-        Shape { lanes: 1, processors: workers + 1 }
+        Shape { lanes: 1, processors: self.0.team.as_ref().map_or(1, Team::threads) }
+    }
+}
+
+impl fmt::Debug for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Host({} threads)", self.shape().processors)
     }
 }
 

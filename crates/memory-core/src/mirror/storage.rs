@@ -75,17 +75,18 @@ impl<T: Element, B: Backend> Mirror<T, B> {
     }
 
     pub(crate) fn try_clone(&self, site: Site) -> Result<Self> {
-        let (range, state) = (0..self.len, self.state.lock());
-        let in_place =
-            state.in_place.then_some(if B::UNIFIED { Space::Device } else { Space::Pinned });
-        drop(state);
+        let in_place = if B::UNIFIED {
+            Some(Space::Device)
+        } else {
+            self.state.lock().in_place.then_some(Space::Pinned)
+        };
         // SAFETY: the copy writes every element, of a mirror that nothing else has.
         unsafe {
             let clone = match in_place {
                 Some(_) => Self::blank(&self.home, self.len, in_place)?,
                 None => Self::new(&self.home, self.len, None, false)?,
             };
-            clone.copy_from(range, self, 0, site).map(|()| clone)
+            clone.copy_from(0..self.len, self, 0, site).map(|()| clone)
         }
     }
 
@@ -103,16 +104,20 @@ impl<T: Element, B: Backend> Mirror<T, B> {
         site: Site,
     ) -> Result<()> {
         let (queue, mut rest) = (&self.home, first..first + range.len());
+        if B::UNIFIED && !range.is_empty() {
+            let ends = [self.unified.wrapping_add(range.start), source.unified.wrapping_add(first)];
+            // SAFETY: the caller's, and all of it is the host's memory.
+            return unsafe { copy(queue, ends, range.len(), Direction::Within, site) };
+        }
         let in_place = self.state.lock().in_place;
-        let direction = if in_place && !B::UNIFIED { Direction::Down } else { Direction::Within };
+        let direction = if in_place { Direction::Down } else { Direction::Within };
         // The two may be one mirror, so neither is locked for long.
         while let Some((from, side)) = source.next_run(&mut rest) {
             let (len, start) = (from.len(), range.start + (from.start - first));
             let to = start..start + len;
-            let on_device = B::UNIFIED || side == Some(Side::Device);
             // SAFETY: the caller's, and each arm writes the whole run.
             unsafe {
-                if on_device && queue.shares_memory_with(&source.home) {
+                if side == Some(Side::Device) && queue.shares_memory_with(&source.home) {
                     let (read, _) = source.on_device(queue, from.clone(), Access::Read, site)?;
                     let (written, pending) = self.on_device(queue, to, Access::Replace, site)?;
                     let ends = [written.wrapping_add(start), read.wrapping_add(from.start)];

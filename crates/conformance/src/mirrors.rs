@@ -358,7 +358,7 @@ fn a_reader_is_not_forgotten_among_many_runs<B: Backend>(dev: &B) -> Result {
 }
 
 fn a_held_slice_outlives_later_downloads<B: Backend>(dev: &B) -> Result {
-    // After an upload of the whole, the next download would move the host side to pinned memory.
+    // After an upload of the whole, downloading it all would move the host side to pinned memory.
     let mut x = Array::from_iter(dev, 1..=4)?;
     on::read(dev, &x)?;
     on::set(dev, &mut x, 2..4, 7)?;

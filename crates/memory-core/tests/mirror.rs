@@ -114,6 +114,19 @@ fn zeros_get_a_pinned_host_side_only_when_it_is_read() -> Result<()> {
 }
 
 #[test]
+fn a_vector_is_pinned_only_when_its_traffic_pays_for_it() -> Result<()> {
+    let dev = Logged::default();
+    let mut x = Array::from_vec(&dev, vec![1; 100])?;
+    device_add(&mut x, 7)?;
+    assert_eq!(x.slice(..1)?.host()?, [8]);
+    assert_eq!(dev.0.lock().unwrap().blocks, [Space::Device]);
+    device_add(&mut x, 1)?;
+    assert_eq!(x.host()?[..2], [9, 1]);
+    assert_eq!(dev.0.lock().unwrap().blocks, [Space::Device, Space::Pinned]);
+    Ok(())
+}
+
+#[test]
 fn a_failed_allocation_or_copy_loses_nothing() -> Result<()> {
     // The steps make two allocations and four copies. Each fails in turn, and is tried again.
     for successes in 0..6 {

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, ptr};
 
-use super::{Access, EVERYTHING, MOST_RUNS, Mirror, Side, State, Until, timed};
+use super::{Access, EVERYTHING, MOST_RUNS, Mirror, Side, State, Until, copies::timed};
 use crate::{
     Backend, Direction, Element, Error, Event, Result, Site, Space, buffer::Buffer,
     profile::Activity,

@@ -34,11 +34,9 @@ impl<T: Element, B: Backend> Mirror<T, B> {
         state.is_lent &= !(writes && range.len() == self.len);
         if !state.in_place {
             let downloads = access != Access::Replace && state.current.is_stale(Side::Host, &range);
-            state.prepare_host(
-                self.len,
-                &range,
-                (writes || downloads) && state.moved >= self.len,
-            )?;
+            let is_busy =
+                (writes || downloads) && state.moved + range.len() > self.len + self.len / 2;
+            state.prepare_host(self.len, &range, is_busy)?;
             if downloads {
                 state.download(&self.home, &range, site)?;
             }
@@ -90,7 +88,7 @@ impl<T: Element, B: Backend> State<T, B> {
     /// Allocates the host side for a use of `range`, or moves it to pinned memory if it `should_pin`.
     ///
     /// Pinning costs more than one slow copy of the whole, so a small part does not pay for it, and
-    /// a user's memory stays as it is until it has crossed the bus once.
+    /// a user's memory stays as it is until it is well into its second crossing.
     fn prepare_host(&mut self, len: usize, range: &Range<usize>, should_pin: bool) -> Result<()> {
         let home = &self.order.home;
         let pinned = match &mut self.host {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Access, EVERYTHING, HostMemory, Mirror, Side, copy};
+use super::{Access, EVERYTHING, HostMemory, Mirror, Side, copies::copy};
 use crate::{
     Backend, Direction, Element, Error, Result, Site, Space,
     buffer::{Buffer, bytes_for},

@@ -120,6 +120,9 @@ fn a_busy_mapped_slice_is_pinned(dev: &AnyDevice) -> Result<()> {
                 dev.for_each(599, kernel!([&mut x], |i| x[i][0] += 1))?;
                 if round < rounds {
                     x.host_mut()?.as_flattened_mut().iter_mut().for_each(|value| *value += 1);
+                    // Another map's copies respect these pages too.
+                    let tail = &x.host()?[570..];
+                    MemoryMap::scope(dev, |other| other.read(tail)?.prefetch_to_device(dev))?;
                 }
             }
             Ok::<_, DeviceError>(())
@@ -150,7 +153,8 @@ fn a_steady_step_allocates_nothing(dev: &AnyDevice) -> Result<()> {
         temporary.host().map(drop)
     };
     let counts = || plan(|plan| [plan.allocations, plan.events]);
-    (0..5).try_for_each(|_| step(true))?;
+    // The vector is pinned once, when its small copies have added up.
+    (0..50).try_for_each(|_| step(true))?;
     let before = counts();
     (0..200).try_for_each(|_| step(true))?;
     assert_eq!(counts(), before);

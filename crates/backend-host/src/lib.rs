@@ -8,13 +8,14 @@ mod memory;
 mod schedule;
 mod team;
 
-use std::{fmt, num::NonZero, ops::Range, ptr::NonNull, sync::Arc, thread};
+use std::{fmt, hash::BuildHasher, num::NonZero, ops::Range, ptr::NonNull, sync::Arc, thread};
 
 use aureole_memory_core::{
     Backend, Direction, Error, Launch, Result, Shape, Space, Task, profile::hooks,
 };
 use memory::Memory;
 use rayon::ThreadPoolBuilder;
+use rustc_hash::FxBuildHasher;
 use team::Team;
 
 /// A shorter copy or fill is over before another thread could wake.
@@ -80,7 +81,13 @@ impl Host {
         let work = &Shared(work);
         match &self.0.team {
             Some(team) if bytes >= SHARED_BYTES => {
-                schedule::share(team, bytes, bytes / size_of::<f64>(), &|part| ({ work }.0)(part));
+                schedule::share(
+                    team,
+                    identity(work, bytes),
+                    bytes,
+                    bytes / size_of::<f64>(),
+                    &|part| ({ work }.0)(part),
+                );
             }
             _ => (work.0)(0..bytes),
         }
@@ -115,7 +122,13 @@ unsafe impl Backend for Host {
         let run = |units| unsafe { vectorised(task, units) };
         match &self.0.team {
             None => run(0..task.units()),
-            Some(team) => schedule::share(team, task.units(), task.items(), &run),
+            Some(team) => schedule::share(
+                team,
+                identity(task, task.items()),
+                task.units(),
+                task.items(),
+                &run,
+            ),
         }
         Ok(())
     }
@@ -135,6 +148,11 @@ unsafe impl Backend for Host {
     fn shape(&self) -> Shape {
         Shape { lanes: 1, processors: self.0.team.as_ref().map_or(1, Team::threads) }
     }
+}
+
+/// A number that is the same for one type of work and one size, and nearly always different for another.
+fn identity<T>(_: &T, size: usize) -> u64 {
+    FxBuildHasher.hash_one((typeid::of::<T>(), size))
 }
 
 impl fmt::Debug for Host {

@@ -1,6 +1,7 @@
 //! Shares the units of a task between the calling thread and its helpers.
 
 use std::{
+    cell::Cell,
     ops::Range,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
     time::{Duration, Instant},
@@ -11,15 +12,14 @@ use smallvec::SmallVec;
 
 use crate::team::Team;
 
-/// A loop of this many items is worth waking the helpers, however cheap its body.
+/// A loop of this many items is worth sharing, however cheap its body.
 const LONG_LOOP: usize = 1 << 19;
 /// A shorter loop is timed on its first units, since its body may be anything: on this many items,
 /// or this share of it if that is less.
 const SAMPLE_ITEMS: usize = 1024;
 const SAMPLE_SHARE: usize = 32;
-/// The work that pays for an offer to helpers that are awake, and for waking them.
+/// The work that pays for an offer to the helpers.
 const WORTH_SHARING: Duration = Duration::from_micros(4);
-const WORTH_WAKING: Duration = Duration::from_micros(40);
 /// The most pieces in each thread's share, and the least work in one. Threads that finish early take
 /// pieces from the others.
 const MOST_PIECES: usize = 32;
@@ -27,41 +27,76 @@ const PIECE: Duration = Duration::from_micros(2);
 
 type Run<'a> = &'a (dyn Fn(Range<usize>) + Sync);
 
-/// Calls `run` on disjoint ranges that cover `0..units`.
-pub(crate) fn share(team: &Team, units: usize, items: usize, run: Run<'_>) {
+/// A loop's start may be cheaper than its rest, so it is timed whole this often. If it has taken this
+/// long, which sharing alone cannot explain, it is shared whatever its start.
+const AUDIT_EVERY: u8 = 16;
+const SLOW: Duration = Duration::from_micros(50);
+
+/// What is known of a kernel from its earlier launches.
+#[derive(Clone, Copy)]
+struct History {
+    kernel: u64,
+    is_slow: bool,
+    until_audit: u8,
+}
+
+impl History {
+    const fn new(kernel: u64) -> Self {
+        Self { kernel, is_slow: false, until_audit: 0 }
+    }
+}
+
+thread_local! {
+    /// By a hash of the kernel. It forgets whichever had its place before.
+    static HISTORIES: [Cell<History>; 127] =
+        const { [const { Cell::new(History::new(0)) }; 127] };
+}
+
+/// Calls `run` on disjoint ranges that cover `0..units`. `kernel` is the same for each launch of one
+/// at one size.
+pub(crate) fn share(team: &Team, kernel: u64, units: usize, items: usize, run: Run<'_>) {
     if units < 2 {
         return run(0..units);
     }
-    let (mut rest, mut now, mut ahead) = (0..units, Instant::now(), Duration::MAX);
-    if items < LONG_LOOP {
-        rest.start = units.div_ceil(SAMPLE_SHARE.max(items / SAMPLE_ITEMS));
-        run(0..rest.start);
-        let start = std::mem::replace(&mut now, Instant::now());
-        ahead = (now - start).mul_f64(rest.len() as f64 / rest.start as f64);
+    if items >= LONG_LOOP {
+        return spread(team, Duration::MAX, 0..units, run);
     }
-    let pieces = ahead.div_duration_f64(PIECE) as usize / team.threads();
-    let alone = rest.len().div_ceil(MOST_PIECES);
-    while ahead >= WORTH_SHARING && rest.len() > 1 {
-        if spread(team, now, ahead >= WORTH_WAKING, pieces.clamp(1, MOST_PIECES), rest.clone(), run)
-        {
-            return;
+    let (sample, start) = (units.div_ceil(SAMPLE_SHARE.max(items / SAMPLE_ITEMS)), Instant::now());
+    run(0..sample);
+    let ahead = start.elapsed().as_nanos() as u64 * (units - sample) as u64 / sample as u64;
+    HISTORIES.with(|all| {
+        let history = &all[kernel as usize % all.len()];
+        let known = Some(history.get()).filter(|known| known.kernel == kernel);
+        let History { is_slow, until_audit, .. } = known.unwrap_or(History::new(kernel));
+        match if is_slow { Duration::MAX } else { Duration::from_nanos(ahead) } {
+            ahead if ahead >= WORTH_SHARING => spread(team, ahead, sample..units, run),
+            _ => run(sample..units),
         }
+        history.set(match until_audit.checked_sub(1) {
+            Some(until_audit) => History { kernel, is_slow, until_audit },
+            None if start.elapsed() >= SLOW => {
+                History { kernel, is_slow: true, until_audit: AUDIT_EVERY }
+            }
+            // It may have been quick only for being shared, which the next launch will show.
+            None if is_slow => History::new(kernel),
+            None => History { kernel, is_slow, until_audit: AUDIT_EVERY },
+        });
+    });
+}
+
+/// Shares units that would take one thread the time `ahead`.
+fn spread(team: &Team, ahead: Duration, mut rest: Range<usize>, run: Run<'_>) {
+    let pieces = (ahead.div_duration_f64(PIECE) as usize / team.threads()).clamp(1, MOST_PIECES);
+    let alone = rest.len().div_ceil(MOST_PIECES);
+    while !rest.is_empty() && !try_spread(team, pieces, rest.clone(), run) {
         // Another thread has the team, and may soon be done with it.
         let piece = rest.start..rest.end.min(rest.start + alone);
         rest.start = piece.end;
         run(piece);
     }
-    run(rest);
 }
 
-fn spread(
-    team: &Team,
-    now: Instant,
-    is_long: bool,
-    pieces: usize,
-    units: Range<usize>,
-    run: Run<'_>,
-) -> bool {
+fn try_spread(team: &Team, pieces: usize, units: Range<usize>, run: Run<'_>) -> bool {
     let threads = team.threads();
     let taken: SmallVec<[_; 16]> =
         (0..threads).map(|_| CachePadded::new(AtomicUsize::new(0))).collect();
@@ -70,7 +105,7 @@ fn spread(
     let start_of = |piece: usize| units.start + piece * each + piece * longer / (threads * pieces);
 
     // A thread starts on the same share in every launch, which may still be in its cache.
-    team.try_run(now, is_long, &|home| {
+    team.try_run(&|home| {
         for share in (home..threads).chain(0..home) {
             while taken[share].load(Relaxed) < pieces {
                 let next = taken[share].fetch_add(1, Relaxed);
@@ -89,13 +124,29 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_loop_with_a_cheap_start_is_shared_once_it_has_proved_slow() {
+        let team = Team::new(ThreadPoolBuilder::new().num_threads(1).build().unwrap());
+        let (caller, helped) = (std::thread::current().id(), AtomicUsize::new(0));
+        let run = |range: Range<usize>| {
+            helped.fetch_add(usize::from(std::thread::current().id() != caller), Relaxed);
+            if range.start > 0 {
+                std::thread::sleep(Duration::from_millis(2));
+            }
+        };
+        assert!((0..100).any(|_| {
+            share(&team, 0, 4, 4, &run);
+            helped.load(Relaxed) > 0
+        }));
+    }
+
+    #[test]
     fn every_unit_runs_exactly_once_while_callers_compete() {
         let team = Team::new(ThreadPoolBuilder::new().num_threads(2).build().unwrap());
         let check = || {
             for units in [0, 1, 2, 3, 23, 95, 96, 97, 1000, 100_003].repeat(10) {
                 for items in [units, LONG_LOOP] {
                     let runs: Vec<_> = (0..units).map(|_| AtomicUsize::new(0)).collect();
-                    share(&team, units, items, &|range| {
+                    share(&team, 0, units, items, &|range| {
                         runs[range].iter().for_each(|count| _ = count.fetch_add(1, Relaxed));
                     });
                     assert!(runs.iter().all(|count| count.load(Relaxed) == 1), "{units} units");

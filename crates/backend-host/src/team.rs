@@ -37,8 +37,8 @@ type Work<'a> = &'a (dyn Fn(usize) + Sync);
 pub(crate) struct Team {
     pool: ThreadPool,
     board: Arc<Board>,
-    /// Held for the length of an offer. It keeps the time at which the team was last wanted.
-    last_wanted: Mutex<Instant>,
+    /// Held for the length of an offer.
+    turn: Mutex<()>,
 }
 
 struct Board {
@@ -62,7 +62,7 @@ impl Team {
         let is_working = (0..pool.current_num_threads()).map(|_| CachePadded::default()).collect();
         let (offer, awake, panic) = Default::default();
         let board = Arc::new(Board { offer, is_working, awake, panic });
-        Self { pool, board, last_wanted: Mutex::new(Instant::now()) }
+        Self { pool, board, turn: Mutex::new(()) }
     }
 
     /// The helpers and the caller.
@@ -70,20 +70,16 @@ impl Team {
         self.board.is_working.len() + 1
     }
 
-    /// Calls `work` on this thread, and on each helper that comes before that call returns. Sleeping ones
-    /// are woken if it `is_long`, or if loops are coming in a run. A panic in any is passed on once all
-    /// have returned.
+    /// Calls `work` on this thread, and on each helper that comes before that call returns. A panic in any
+    /// is passed on once all have returned.
     ///
     /// Returns `false`, and does nothing, if another thread has the team.
-    pub(crate) fn try_run(&self, now: Instant, is_long: bool, work: Work<'_>) -> bool {
-        let Some(mut last_wanted) = self.last_wanted.try_lock() else { return false };
-        let wakes = is_long || now - *last_wanted < LINGER;
-        *last_wanted = now;
-
+    pub(crate) fn try_run(&self, work: Work<'_>) -> bool {
+        let Some(_turn) = self.turn.try_lock() else { return false };
         let Board { offer, is_working, panic, .. } = &*self.board;
         offer.work.store(ptr::from_ref(&work).cast_mut().cast(), Relaxed);
         offer.number.fetch_add(1, SeqCst);
-        if wakes && self.board.enlist() {
+        if self.board.enlist() {
             let board = self.board.clone();
             self.pool.spawn(|| board.help());
         }
@@ -176,7 +172,7 @@ mod tests {
         let (team, all) = (team(), Barrier::new(5));
         for round in 0..200 {
             let seen = AtomicUsize::new(0);
-            assert!(team.try_run(Instant::now(), true, &|thread| {
+            assert!(team.try_run(&|thread| {
                 all.wait();
                 seen.fetch_add(1 << thread, Relaxed);
             }));
@@ -189,7 +185,7 @@ mod tests {
     fn no_helper_is_left_in_work_that_has_returned() {
         let (team, inside) = (team(), AtomicUsize::new(0));
         for _ in 0..20_000 {
-            team.try_run(Instant::now(), false, &|_| {
+            team.try_run(&|_| {
                 inside.fetch_add(1, SeqCst);
                 thread::yield_now();
                 inside.fetch_sub(1, SeqCst);
@@ -203,8 +199,8 @@ mod tests {
         let (team, all) = (team(), Barrier::new(5));
         for culprit in [0, 3, 9] {
             let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
-                team.try_run(Instant::now(), true, &|thread| {
-                    assert!(!team.try_run(Instant::now(), true, &|_| {}));
+                team.try_run(&|thread| {
+                    assert!(!team.try_run(&|_| {}));
                     all.wait();
                     if thread == culprit {
                         panic::resume_unwind(Box::new(thread));

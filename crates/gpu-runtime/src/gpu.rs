@@ -199,7 +199,7 @@ unsafe impl<D: Driver> Backend for Gpu<D> {
     }
 
     fn flush(&self) -> Result<()> {
-        self.stream().flushed().map(drop)
+        self.stream().confirm()
     }
 
     fn end_recording(&self) -> Result<()> {

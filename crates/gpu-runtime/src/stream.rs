@@ -71,6 +71,13 @@ impl<D: Driver> Stream<D> {
         self.recorder.lock().flush(&self.driver).map(|()| &self.driver)
     }
 
+    /// Fails if any launch of the current recording was lost, whichever thread was sending it.
+    pub(crate) fn confirm(&self) -> Result<()> {
+        let mut recorder = self.recorder.lock();
+        recorder.flush(&self.driver)?;
+        recorder.failure.clone().map_or(Ok(()), Err)
+    }
+
     pub(crate) fn record_event(&self) -> Result<Event> {
         self.events.record(self.flushed()?)
     }

@@ -226,7 +226,7 @@ pub unsafe trait Backend: Clone + Send + Sync + 'static {
     /// call needs them. Calls nest. Programs use [`Record::record`](crate::Record::record).
     fn begin_recording(&self) {}
 
-    /// Queues the launches that have been held back so far.
+    /// Queues the launches that have been held back so far, and fails if any of them has been lost.
     fn flush(&self) -> Result<()> {
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{HostMemory, State};
+use super::{HostMemory, State, pages::pinned_in};
 use crate::{
     Backend, Direction, Element, Event, Result, Site,
     profile::{Activity, hooks::Span},
@@ -28,7 +28,9 @@ impl<T: Element, B: Backend> State<T, B> {
             run.len() * size_of::<T>(),
         );
         let pinned = match &self.host {
-            Some(HostMemory::Borrowed(_, Some(pages))) => pages.addresses(),
+            Some(HostMemory::Borrowed(..)) => {
+                pinned_in(host.addr()..host.addr() + bytes).unwrap_or_default()
+            }
             _ => 0..0,
         };
         let [a, b] =

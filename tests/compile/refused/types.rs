@@ -68,7 +68,8 @@ pub fn narrow_atomic(dev: &Host) -> Result<()> {
 }
 
 pub fn plain_closure(dev: &Host) -> Result<()> {
-    dev.for_each(4, |_: usize| ())
+    // A closure's own type has its path in its name, whose length changes how rustc lays out the error.
+    dev.for_each(4, (|_| ()) as fn(usize))
 }
 
 pub fn plain_predicate(dev: &Host, x: &Numbers, y: &mut Numbers, z: &mut Numbers) -> Result<()> {

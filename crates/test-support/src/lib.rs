@@ -2,7 +2,12 @@
 
 mod counting;
 
-use std::{env, path::PathBuf, process::Command};
+use std::{
+    env,
+    path::PathBuf,
+    process::{self, Command},
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 pub use aureole_conformance::{Need, Suite};
 pub use counting::heap_allocations;
@@ -43,7 +48,11 @@ pub fn public_mesh(name: &str) -> PathBuf {
 /// Starts `ranks` processes on this machine, which talk through shared memory and loopback only,
 /// and are stopped if they hang.
 pub fn mpirun(ranks: usize) -> Command {
+    // Jobs that start together race to make Open MPI's one folder, so each has its own, which it removes.
+    static JOBS: AtomicUsize = AtomicUsize::new(0);
+    let folder = format!("aureole-mpi-{}-{}", process::id(), JOBS.fetch_add(1, Relaxed));
     let mut command = Command::new("mpirun");
+    command.env("OMPI_MCA_orte_top_session_dir", env::temp_dir().join(folder));
     command.args(["-n", &ranks.to_string()]).envs([
         ("MPIEXEC_TIMEOUT", "300"),
         ("OMPI_ALLOW_RUN_AS_ROOT", "1"),

@@ -15,7 +15,7 @@ fn transfer<B: Backend>(dev: &B, mut x: ViewMut<'_, f64, B>, is_upload: bool) ->
         black_box(x.host_mut()?);
         x.view().prefetch_to_device(dev).and_then(|()| dev.synchronize())
     } else {
-        x.view_mut().into_device_ptr(dev, Location::caller())?;
+        x.view_mut().into_device_ptr(dev, false, Location::caller())?;
         x.host().map(drop)
     }
 }

@@ -65,10 +65,7 @@ impl Memory {
     }
 
     pub(crate) fn shrink(&self, to: usize) {
-        let idle = &mut self.0.lock().idle;
-        while idle.bytes() > to
-            && let Some(Idle { start, bytes, .. }) = idle.take_oldest()
-        {
+        for Idle { start, bytes, .. } in self.0.lock().idle.shrink(to) {
             // SAFETY: the heap allocated it at this size.
             unsafe { heap::free(start, bytes) }
         }

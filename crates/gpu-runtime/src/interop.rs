@@ -91,16 +91,13 @@ impl<'a, D: Driver> Interop<'a, D> {
     /// The device address of elements to read and write.
     #[track_caller]
     pub fn write<T: Element>(&self, view: impl Into<ViewMut<'a, T, Gpu<D>>>) -> Result<*mut T> {
-        view.into().into_device_ptr(self.gpu, Location::caller())
+        view.into().into_device_ptr(self.gpu, false, Location::caller())
     }
 
     /// The device address of elements that will all be written before any is read. None is uploaded.
     #[track_caller]
     pub fn overwrite<T: Element>(&self, view: impl Into<ViewMut<'a, T, Gpu<D>>>) -> Result<*mut T> {
-        let view = view.into();
-        let all = 0..view.len();
-        let (first, pending) = view.into_device_part(self.gpu, all, true, Location::caller())?;
-        pending.commit(self.gpu).map(|()| first)
+        view.into().into_device_ptr(self.gpu, true, Location::caller())
     }
 
     /// Queues a kernel that this queue compiled. A pointer is passed as its `addr()`.

@@ -118,11 +118,7 @@ impl<D: Driver> Memory<D> {
 
     #[inline]
     fn shrink(&self, books: &mut Books, to: usize, space: Space) {
-        while books.idle.bytes() > to
-            && let Some(block) = books.idle.take_oldest()
-        {
-            self.release(block, space);
-        }
+        books.idle.shrink(to).for_each(|block| self.release(block, space));
     }
 
     #[cold]

@@ -1,6 +1,6 @@
 //! Free blocks, kept by size class.
 
-use std::{collections::VecDeque, ptr::NonNull};
+use std::{collections::VecDeque, iter, ptr::NonNull};
 
 use rustc_hash::FxHashMap;
 
@@ -60,8 +60,14 @@ impl Pool {
         self.free.entry(block.bytes).or_default().push_back((self.arrivals, block));
     }
 
-    /// Takes the block that has been idle longest, for the owner to release.
-    pub fn take_oldest(&mut self) -> Option<Idle> {
+    /// Takes the blocks that have been idle longest, for the owner to release, until at most `keep`
+    /// bytes are left.
+    #[inline]
+    pub fn shrink(&mut self, keep: usize) -> impl Iterator<Item = Idle> {
+        iter::from_fn(move || if self.bytes > keep { self.take_oldest() } else { None })
+    }
+
+    fn take_oldest(&mut self) -> Option<Idle> {
         self.free.retain(|_, blocks| !blocks.is_empty());
         let (_, block) = self.free.values_mut().min_by_key(|blocks| blocks[0].0)?.pop_front()?;
         self.bytes -= block.bytes;

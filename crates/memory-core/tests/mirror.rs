@@ -76,7 +76,9 @@ fn device_read(x: &Array<u32, Logged>) -> Result<u32> {
 fn device_add(x: &mut Array<u32, Logged>, amount: u32) -> Result<()> {
     let dev = x.backend().clone();
     // SAFETY: as above.
-    x.view_mut().into_device_ptr(&dev, Location::caller()).map(|first| unsafe { *first += amount })
+    x.view_mut()
+        .into_device_ptr(&dev, false, Location::caller())
+        .map(|first| unsafe { *first += amount })
 }
 
 #[test]

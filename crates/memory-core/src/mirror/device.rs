@@ -112,7 +112,7 @@ impl<T: Element, B: Backend> Mirror<T, B> {
 
 impl<T: Element, B: Backend> State<T, B> {
     #[inline]
-    pub(super) fn allocate_device(&mut self, len: usize) -> Result<()> {
+    fn allocate_device(&mut self, len: usize) -> Result<()> {
         if self.device.is_none() {
             self.device = Some(Buffer::new(&self.order.home, len, Space::Device)?);
         }

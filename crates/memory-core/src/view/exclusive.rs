@@ -154,16 +154,17 @@ impl<'a, T: Element, B: Backend> ViewMut<'a, T, B> {
     }
 
     /// The address at which work queued on `queue` while this borrow lasts can read and write the
-    /// elements. The profile lists any copy under `site`. For writers of algorithms.
+    /// elements. If it `overwrites` them without reading them, none is uploaded. The profile lists any
+    /// copy under `site`. For writers of algorithms.
     #[inline]
-    pub fn into_device_ptr(self, queue: &B, site: Site) -> Result<*mut T> {
+    pub fn into_device_ptr(self, queue: &B, overwrites: bool, site: Site) -> Result<*mut T> {
         let all = 0..self.len();
-        let (first, pending) = self.into_device_part(queue, all, false, site)?;
+        let (first, pending) = self.into_device_part(queue, all, overwrites, site)?;
         pending.commit(queue).map(|()| first)
     }
 
     /// The same address, for work that touches only `part`, and that commits the result once it has been
-    /// launched. If it `overwrites` elements without reading them, none is uploaded.
+    /// launched.
     #[inline]
     pub fn into_device_part(
         self,

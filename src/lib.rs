@@ -20,21 +20,21 @@ pub use aureole_halo_comm::{GpuVendor, Mpi};
 #[doc(hidden)]
 pub use aureole_kernel_lang::__private;
 pub use aureole_kernel_lang::{
-    Atomic, AtomicNumber, Element, Fill, Grid, Indices, Integer, Kernel, Loops, Number, Real, Rows,
-    ValueKernel, device, kernel,
+    Atomic, AtomicNumber, Element, Fill, Grid, Indices, Integer, Kernel, Loops, Number, PureKernel,
+    Real, Rows, Setter, ValueKernel, device, kernel,
 };
 pub use aureole_memory_core::{
-    Array, AtomicView, Backend, Element, Error as DeviceError, Event, Fault, FaultKind, Flat,
-    MemoryMap, Record, Residence, Row, Shape, Shaped, Single, Space, Value, View, ViewMut,
-    WriteOnly, profile,
+    Answer, Array, AtomicView, Backend, Element, Error as DeviceError, Event, Fault, FaultKind,
+    Flat, Instructions, MemoryMap, Pending, Record, Residence, Row, Scalar, Shape, Shaped, Single,
+    Space, Value, View, ViewMut, WriteOnly, profile,
 };
-pub use aureole_parallel_algos::{Algorithms, Max, Min, Reducer, ReproducibleSum, Sum};
+pub use aureole_parallel_algos::*;
 
 /// What a backend of one's own is written with.
 pub mod backend {
     pub use aureole_memory_core::{
-        ALIGNMENT, Backend, DeviceTask, Direction, Error, Event, Form, Idle, Launch, Marker,
-        POISON, Pool, Program, Result, Shape, Space, Task, heap,
+        ALIGNMENT, Backend, DeviceTask, Direction, Error, Event, Form, Idle, Instructions, Launch,
+        Marker, POISON, Pool, Program, Result, Shape, Space, Task, heap,
     };
 }
 
@@ -59,9 +59,10 @@ pub mod prelude {
     #[cfg(feature = "mpi")]
     pub use crate::Mpi;
     pub use crate::{
-        Algorithms, Array, Atomic, Backend, Comm, Element, Field, Fill, Flat, Grid, Integer,
-        Layout, Loops, Max, MemoryMap, Min, Number, Real, Record, ReproducibleSum, Rows, Sum,
-        Threads, View, ViewMut, device, kernel, profile,
+        Algorithms, All, Any, ArgMax, ArgMin, Array, Atomic, Backend, Comm, Count, Defer, Element,
+        Field, Fill, Flat, Grid, Integer, Layout, Loops, Max, MemoryMap, Min, Number, Operator,
+        Product, Real, Record, Reductions, ReproducibleSum, Rows, Scalar, Sum, Threads, View,
+        ViewMut, device, kernel, profile,
     };
 }
 

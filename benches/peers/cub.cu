@@ -1,252 +1,157 @@
-// The GPU peers: CUB, the driver's own copies, allocation and launch, and hand-written kernels with
-// no checks.
+// The algorithms' peers in CUB.
 
-#include <cuda.h>
+#include <thrust/iterator/counting_iterator.h>
 
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 #include <cub/device/device_partition.cuh>
 #include <cub/device/device_reduce.cuh>
-#include <vector>
+#include <cub/device/device_scan.cuh>
+#include <cub/device/device_segmented_reduce.cuh>
+#include <cub/device/device_select.cuh>
+#include <cub/device/device_transform.cuh>
+#include <memory>
 
-#include "peer.h"
+#include "device.cuh"
+#include "item.h"
 
-static void check(cudaError_t status) {
-  if (status == cudaSuccess) return;
-  std::fprintf(stderr, "CUDA peer: %s\n", cudaGetErrorString(status));
-  std::abort();
-}
-
-template <class T, class Answer> struct OnDevice : Case {
-  int n;
-  cudaStream_t stream = nullptr;
-  T* in = nullptr;
-  T* out = nullptr;
-  Answer* on_device = nullptr;
-  Answer* pinned = nullptr;
-  void* scratch = nullptr;
-  size_t scratch_bytes = 0;
-
-  OnDevice(const void* input, size_t len) : n(static_cast<int>(len)) {
-    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    check(cudaMalloc(&in, len * sizeof(T)));
-    check(cudaMalloc(&out, len * sizeof(T)));
-    check(cudaMalloc(&on_device, sizeof(Answer)));
-    check(cudaHostAlloc(&pinned, sizeof(Answer), cudaHostAllocMapped));
-    check(cudaMemcpy(in, input, len * sizeof(T), cudaMemcpyHostToDevice));
-    check(cudaMemset(out, 0, len * sizeof(T)));
-    check(cudaDeviceSynchronize());
-  }
-  ~OnDevice() override {
-    for (void* block : {static_cast<void*>(in), static_cast<void*>(out), scratch}) {
-      check(cudaFree(block));
-    }
-    check(cudaFree(on_device));
-    check(cudaFreeHost(pinned));
-    check(cudaStreamDestroy(stream));
-  }
-  void output(void* to, size_t bytes) override {
-    check(cudaMemcpy(to, out, bytes, cudaMemcpyDeviceToHost));
-  }
-  double run() override { return 0; }
-  double wait() {
-    check(cudaStreamSynchronize(stream));
-    return *pinned;
-  }
-  double copy_back() {
-    check(cudaMemcpyAsync(pinned, on_device, sizeof(Answer), cudaMemcpyDeviceToHost, stream));
-    return wait();
-  }
-};
-
-// How the answer reaches the host.
+// How the answer reaches the host. Arcane copies it.
 enum class Return : std::uint8_t { COPIED, MAPPED, POLLED };
 
-template <Return HOW> struct Sum : OnDevice<double, double> {
-  Sum(const void* input, size_t len) : OnDevice(input, len) {
-    launch();
-    check(cudaMalloc(&scratch, scratch_bytes));
-  }
-  void launch() {
-    double* const to = HOW == Return::COPIED ? on_device : pinned;
-    check(cub::DeviceReduce::Sum(scratch, scratch_bytes, in, to, n, stream));
-  }
-  double run() override {
-    volatile double& answer = *pinned;
-    answer = NAN;
-    launch();
-    while (HOW == Return::POLLED && std::isnan(answer)) {
-    }
-    return HOW == Return::POLLED ? answer : HOW == Return::MAPPED ? wait() : copy_back();
-  }
-};
-
-struct IsPositive {
-  template <class T> __device__ bool operator()(T value) const { return value > 0; }
-};
-
-template <class T> struct Partition : OnDevice<T, int> {
-  Partition(const void* input, size_t len) : OnDevice<T, int>(input, len) {
+// Runs `call(arrays, answer)`, which is a call of CUB on the arrays' scratch.
+template <class T, class Answer, Return HOW, class Call> struct Cub : OnDevice<T, Answer> {
+  Call call;
+  Cub(const void* input, size_t len, Call call) : OnDevice<T, Answer>(input, len), call(call) {
     launch();
     check(cudaMalloc(&this->scratch, this->scratch_bytes));
   }
-  void launch() {
-    check(cub::DevicePartition::If(this->scratch, this->scratch_bytes, this->in, this->out,
-                                   this->on_device, this->n, IsPositive{}, this->stream));
-  }
+  void launch() { check(call(*this, HOW == Return::COPIED ? this->on_device : this->pinned)); }
   double run() override {
-    launch();
-    return this->copy_back();
-  }
-};
-
-struct Copy : OnDevice<double, int> {
-  using OnDevice::OnDevice;
-  double run() override {
-    check(cudaMemcpyAsync(out, in, n * sizeof(double), cudaMemcpyDeviceToDevice, stream));
-    check(cudaStreamSynchronize(stream));
-    return 0;
-  }
-};
-
-// A copy between the device and host memory, which is either pageable or pinned.
-struct Transfer : OnDevice<double, int> {
-  std::vector<double> pageable;
-  double* locked = nullptr;
-  bool is_upload;
-  Transfer(const void* input, size_t len, bool is_upload, bool is_pinned)
-      : OnDevice(input, len), pageable(is_pinned ? 0 : len, 1.0), is_upload(is_upload) {
-    if (is_pinned) check(cudaHostAlloc(&locked, len * sizeof(double), cudaHostAllocDefault));
-  }
-  ~Transfer() override { check(cudaFreeHost(locked)); }
-  double run() override {
-    double* const host = locked != nullptr ? locked : pageable.data();
-    const size_t bytes = n * sizeof(double);
-    check(is_upload ? cudaMemcpyAsync(in, host, bytes, cudaMemcpyHostToDevice, stream)
-                    : cudaMemcpyAsync(host, in, bytes, cudaMemcpyDeviceToHost, stream));
-    check(cudaStreamSynchronize(stream));
-    return 0;
-  }
-};
-
-// An allocation and its release, directly or through the driver's own pool.
-template <bool POOLED> struct Allocate : OnDevice<double, int> {
-  using OnDevice::OnDevice;
-  double run() override {
-    void* block = nullptr;
-    const size_t bytes = n * sizeof(double);
-    check(POOLED ? cudaMallocAsync(&block, bytes, stream) : cudaMalloc(&block, bytes));
-    check(POOLED ? cudaFreeAsync(block, stream) : cudaFree(block));
-    return 0;
-  }
-};
-
-static __global__ void axpy(const double* __restrict__ x, double* __restrict__ y, unsigned n) {
-  const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < n) y[i] += 0.5 * x[i];
-}
-
-struct Triad : OnDevice<double, int> {
-  using OnDevice::OnDevice;
-  double run() override {
-    axpy<<<(n + 255) / 256, 256, 0, stream>>>(in, out, n);
-    check(cudaStreamSynchronize(stream));
-    return 0;
-  }
-};
-
-static __global__ void nudge(double* y) { *y += 0.5; }
-
-struct Launches : OnDevice<double, int> {
-  cudaFunction_t function = nullptr;
-  Launches(const void* input, size_t len) : OnDevice(input, len) {
-    check(cudaGetFuncBySymbol(&function, reinterpret_cast<const void*>(nudge)));
-  }
-  double run() override {
-    void* arguments[] = {&out};
-    for (int k = 0; k < n; ++k) {
-      if (cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, arguments, nullptr) != 0)
-        std::abort();
+    if constexpr (HOW == Return::POLLED) {
+      volatile Answer& answer = *this->pinned;
+      answer = NAN;
+      launch();
+      while (std::isnan(answer)) {
+      }
+      return answer;
+    } else {
+      launch();
+      return static_cast<double>(key(HOW == Return::MAPPED ? this->wait() : this->copy_back()));
     }
-    return cuStreamSynchronize(stream);
   }
 };
 
-static __global__ void multiply(const unsigned* __restrict__ starts,
-                                const unsigned* __restrict__ columns,
-                                const double* __restrict__ values, const double* __restrict__ x,
-                                double* __restrict__ y, unsigned n) {
-  const unsigned row = blockIdx.x * blockDim.x + threadIdx.x;
-  if (row >= n) return;
-  const unsigned start = starts[row / 32], width = (starts[row / 32 + 1] - start) / 32;
-  columns += start + row % 32;
-  values += start + row % 32;
-  double sum = 0;
-#pragma unroll 4
-  for (unsigned k = 0; k < width; ++k) sum = fma(values[32 * k], x[columns[32 * k]], sum);
-  y[row] = sum;
+template <class T, class Answer, Return HOW = Return::COPIED, class Call>
+Case* cub_case(const void* input, size_t n, Call call) {
+  return new Cub<T, Answer, HOW, Call>(input, n, call);
 }
 
-// The input of the sparse product.
-struct Matrix {
-  size_t rows, entries;
-  const unsigned *starts, *columns;
-  const double *values, *x;
-};
-
-struct Product : OnDevice<double, int> {
-  OnDevice<unsigned, int> starts, columns;
-  OnDevice<double, int> values;
-  explicit Product(const Matrix& a)
-      : OnDevice(a.x, a.rows),
-        starts(a.starts, (a.rows + 31) / 32 + 1),
-        columns(a.columns, a.entries),
-        values(a.values, a.entries) {}
-  double run() override {
-    multiply<<<(n + 255) / 256, 256, 0, stream>>>(starts.in, columns.in, values.in, in, out, n);
-    check(cudaStreamSynchronize(stream));
-    return 0;
-  }
-};
-
-static __global__ void sum_neighbours(const double* __restrict__ u, double* __restrict__ v,
-                                      int side) {
-  const int k = 1 + blockIdx.x * blockDim.x + threadIdx.x,
-            j = 1 + blockIdx.y * blockDim.y + threadIdx.y;
-  if (k >= side - 1 || j >= side - 1) return;
-  const int plane = side * side, p = (1 + blockIdx.z) * plane + j * side + k;
-  v[p] = u[p - 1] + u[p] + u[p + 1] + u[p - side] + u[p + side] + u[p - plane] + u[p + plane];
+// Device memory that a case's closure keeps.
+template <class T> std::shared_ptr<T> allocate(size_t n, const T* from = nullptr) {
+  T* items = nullptr;
+  check(cudaMalloc(&items, n * sizeof(T)));
+  if (from != nullptr) check(cudaMemcpy(items, from, n * sizeof(T), cudaMemcpyHostToDevice));
+  return {items, cudaFree};
 }
 
-struct Stencil : OnDevice<double, int> {
-  using OnDevice::OnDevice;
-  int side = std::lround(std::cbrt(n));
-  double run() override {
-    const unsigned inner = side - 2;
-    sum_neighbours<<<dim3((inner + 63) / 64, (inner + 3) / 4, inner), dim3(64, 4), 0, stream>>>(
-        in, out, side);
-    check(cudaStreamSynchronize(stream));
-    return 0;
-  }
+#define SCRATCH(arrays) (arrays).scratch, (arrays).scratch_bytes
+
+struct Counts {
+  int first, second;
 };
+static int key(Counts counts) { return counts.first; }
+
+template <class T> struct IsHighAt {
+  const T* items;
+  __device__ bool operator()(size_t i) const { return IsHigh{}(items[i]); }
+};
+
+template <class T> Case* of_numbers(const std::string& name, const void* input, size_t n) {
+  if (name == "min cub") {
+    return cub_case<T, T>(input, n, [](auto& a, T* least) {
+      return cub::DeviceReduce::Min(SCRATCH(a), a.in, least, a.n, a.stream);
+    });
+  }
+  if (name == "max cub") {
+    return cub_case<T, T>(input, n, [](auto& a, T* most) {
+      return cub::DeviceReduce::Max(SCRATCH(a), a.in, most, a.n, a.stream);
+    });
+  }
+  if (name == "argmax cub") {
+    return cub_case<T, int64_t>(input, n, [](auto& a, int64_t* index) {
+      return cub::DeviceReduce::ArgMax(SCRATCH(a), a.in, a.out, index, a.n, a.stream);
+    });
+  }
+  if (name == "select-index cub") {
+    return cub_case<T, int>(input, n, [out = allocate<size_t>(n)](auto& a, int* count) {
+      const thrust::counting_iterator<size_t> indices(0);
+      return cub::DeviceSelect::If(SCRATCH(a), indices, out.get(), count, a.n, IsHighAt<T>{a.in},
+                                   a.stream);
+    });
+  }
+  if (name == "select-flagged cub") {
+    const auto flags = allocate<bool>(n);
+    return cub_case<T, int>(input, n, [=](auto& a, int* count) {
+      if (a.scratch == nullptr) {
+        check(cub::DeviceTransform::Transform(a.in, flags.get(), a.n, IsHigh{}, a.stream));
+      }
+      return cub::DeviceSelect::Flagged(SCRATCH(a), a.in, flags.get(), a.out, count, a.n, a.stream);
+    });
+  }
+  if (name == "select-in-place cub") {
+    return cub_case<T, int>(input, n, [](auto& a, int* count) {
+      return cub::DeviceSelect::If(SCRATCH(a), a.in, count, a.n, IsHigh{}, a.stream);
+    });
+  }
+  return nullptr;
+}
+
+template <class T> Case* of_items(const std::string& name, const void* input, size_t n) {
+  const auto sum = [](auto& a, Wide<T>* total) {
+    return cub::DeviceReduce::Sum(SCRATCH(a), a.in, total, a.n, a.stream);
+  };
+  if (name == "sum cub") return cub_case<T, Wide<T>>(input, n, sum);
+  if (name == "sum cub-mapped") return cub_case<T, Wide<T>, Return::MAPPED>(input, n, sum);
+  if constexpr (std::is_floating_point_v<T>) {
+    if (name == "sum cub-polled") return cub_case<T, T, Return::POLLED>(input, n, sum);
+  }
+  if (name == "scan cub") {
+    return cub_case<T, int, Return::MAPPED>(input, n, [](auto& a, int* /*nothing*/) {
+      return cub::DeviceScan::InclusiveSum(SCRATCH(a), a.in, a.out, a.n, a.stream);
+    });
+  }
+  if (name == "select cub") {
+    return cub_case<T, int>(input, n, [](auto& a, int* count) {
+      return cub::DeviceSelect::If(SCRATCH(a), a.in, a.out, count, a.n, IsHigh{}, a.stream);
+    });
+  }
+  if (name == "partition2 cub") {
+    return cub_case<T, int>(input, n, [](auto& a, int* count) {
+      return cub::DevicePartition::If(SCRATCH(a), a.in, a.out, count, a.n, IsHigh{}, a.stream);
+    });
+  }
+  if (name == "partition3 cub") {
+    const auto second = allocate<T>(n), rest = allocate<T>(n);
+    return cub_case<T, Counts>(input, n, [=](auto& a, Counts* counts) {
+      return cub::DevicePartition::If(SCRATCH(a), a.in, a.out, second.get(), rest.get(),
+                                      &counts->first, a.n, IsHigh{}, IsLow{}, a.stream);
+    });
+  }
+  if constexpr (std::is_arithmetic_v<T>) return of_numbers<T>(name, input, n);
+  return nullptr;
+}
+
+static Case* segmented(const Segmented& input) {
+  const auto offsets = allocate(input.segments + 1, input.offsets);
+  const size_t segments = input.segments;
+  return cub_case<double, int, Return::MAPPED>(input.items, input.len, [=](auto& a, int*) {
+    return cub::DeviceSegmentedReduce::Sum(SCRATCH(a), a.in, a.out, segments, offsets.get(),
+                                           offsets.get() + 1, a.stream);
+  });
+}
 
 Case* make_case(const std::string& name, const void* input, size_t n) {
-  if (name == "sum/f64 cub") return new Sum<Return::COPIED>(input, n);
-  if (name == "sum/f64 cub-mapped") return new Sum<Return::MAPPED>(input, n);
-  if (name == "sum/f64 cub-polled") return new Sum<Return::POLLED>(input, n);
-  if (name == "partition2/i32 cub") return new Partition<int32_t>(input, n);
-  if (name == "partition2/f64 cub") return new Partition<double>(input, n);
-  if (name == "copy/f64 memcpy") return new Copy(input, n);
-  if (name == "upload pageable") return new Transfer(input, n, true, false);
-  if (name == "upload pinned") return new Transfer(input, n, true, true);
-  if (name == "download pageable") return new Transfer(input, n, false, false);
-  if (name == "download pinned") return new Transfer(input, n, false, true);
-  if (name == "allocate/f64 malloc") return new Allocate<false>(input, n);
-  if (name == "allocate/f64 async") return new Allocate<true>(input, n);
-  if (name == "triad/f64 cuda") return new Triad(input, n);
-  if (name == "launch driver") return new Launches(input, n);
-  if (name == "spmv/f64 cuda") return new Product(*static_cast<const Matrix*>(input));
-  if (name == "stencil/f64 cuda") return new Stencil(input, n);
-  return nullptr;
+  if (name == "segments cub") return segmented(*static_cast<const Segmented*>(input));
+  return by_type(name, [=](auto item, const std::string& rest) {
+    return of_items<decltype(item)>(rest, input, n);
+  });
 }

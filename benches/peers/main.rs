@@ -1,9 +1,12 @@
 //! Aureole beside its peers, in one run: `cargo bench --bench peers -- [--json] [FILTER]`.
 
 mod cases;
+mod item;
 mod kernels;
 mod memory;
 mod peer;
+mod reductions;
+mod sweeps;
 mod table;
 
 use std::error::Error;
@@ -19,7 +22,8 @@ use table::Table;
 /// Times Aureole beside its peers, on the CPU and on a GPU if there is one.
 #[derive(Parser)]
 struct Arguments {
-    /// Runs only what has this in its "case/backend", such as `sum/f64`, `cuda` or `i32/host`
+    /// Runs only what has this in its "case/backend", such as `sum/f64`, `cuda` or `i32/host`; or one of
+    /// several, with commas between them
     #[arg(default_value = "")]
     filter: String,
     /// Prints one JSON object a line
@@ -33,8 +37,8 @@ struct Arguments {
 fn main() {
     let Arguments { filter, json, .. } = Arguments::parse();
     let mut table = Table::new(json);
-    run(&mut table, &filter, ("host", Host::new), ("tbb", Peers::tbb), 1 << 26);
-    run(&mut table, &filter, ("cuda", Cuda::new), ("cub", Peers::cub), 1 << 28);
+    run(&mut table, &filter, ("host", Host::new), ("tbb and openmp", Peers::on_cpu), 1 << 26);
+    run(&mut table, &filter, ("cuda", Cuda::new), ("cub", Peers::on_gpu), 1 << 28);
     table.finish();
 }
 
@@ -48,7 +52,9 @@ fn run<B: Backend>(
     (library, build): Named<Peers, Box<dyn Error>>,
     large: usize,
 ) {
-    let wanted = |(case, ..): &(&str, _, _)| format!("{case}/{backend}").contains(filter);
+    let wanted = |(case, ..): &(&str, _, _)| {
+        filter.split(',').any(|part| format!("{case}/{backend}").contains(part))
+    };
     let cases: Vec<_> = cases::all::<B>(large).into_iter().filter(wanted).collect();
     if cases.is_empty() {
         return;

@@ -1,5 +1,7 @@
 // The interface through which the benchmark drives a C++ peer. `peer.rs` is the other side.
 
+#pragma once
+
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -13,7 +15,7 @@ struct Case {
 };
 
 // Copies the input, and allocates all that the case needs. `name` is the case, a space, and the
-// peer.
+// peer. It returns null if it has no such case.
 Case* make_case(const std::string& name, const void* input, size_t n);
 
 extern "C" Case* peer_open(const char* name, const void* input, size_t n) {

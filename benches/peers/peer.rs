@@ -9,9 +9,16 @@ use std::{
 
 use aureole::Element;
 use libloading::Library;
+use rayon::prelude::*;
 
-/// A built library of peers. The sources are in the executable, so it runs with no checkout.
-pub struct Peers(&'static Library);
+/// The built libraries of peers. The sources are in the executable, so it runs with no checkout.
+pub struct Peers(Vec<&'static Library>);
+
+const HEADERS: [(&str, &str); 3] = [
+    ("peer.h", include_str!("peer.h")),
+    ("item.h", include_str!("item.h")),
+    ("device.cuh", include_str!("device.cuh")),
+];
 
 /// One case of one peer, with its input copied and its memory allocated.
 pub struct Case {
@@ -22,19 +29,22 @@ pub struct Case {
 }
 
 impl Peers {
-    pub fn cub() -> Result<Self, Box<dyn Error>> {
-        let command = "nvcc -O3 -arch=native -shared -Xcompiler -fPIC,-march=native cub.cu -lcuda";
-        Self::build("cub.cu", include_str!("cub.cu"), command)
+    pub fn on_gpu() -> Result<Self, Box<dyn Error>> {
+        let command = "nvcc -O3 -arch=native -shared -Xcompiler -fPIC,-march=native FILE -lcuda";
+        let cub = Self::build("cub.cu", include_str!("cub.cu"), command)?;
+        Ok(Self(vec![cub, Self::build("cuda.cu", include_str!("cuda.cu"), command)?]))
     }
 
-    pub fn tbb() -> Result<Self, Box<dyn Error>> {
-        let command = "c++ -std=c++17 -O3 -march=native -fopenmp-simd -shared -fPIC tbb.cpp -ltbb";
-        Self::build("tbb.cpp", include_str!("tbb.cpp"), command)
+    pub fn on_cpu() -> Result<Self, Box<dyn Error>> {
+        let command = "c++ -std=c++17 -O3 -march=native -fopenmp -shared -fPIC FILE -ltbb";
+        Ok(Self(vec![Self::build("cpu.cpp", include_str!("cpu.cpp"), command)?]))
     }
 
-    fn build(name: &str, source: &str, command: &str) -> Result<Self, Box<dyn Error>> {
-        let folder = tempfile::tempdir()?;
-        fs::write(folder.path().join("peer.h"), include_str!("peer.h"))?;
+    fn build(name: &str, source: &str, command: &str) -> Result<&'static Library, Box<dyn Error>> {
+        let (folder, command) = (tempfile::tempdir()?, command.replace("FILE", name));
+        for (header, text) in HEADERS {
+            fs::write(folder.path().join(header), text)?;
+        }
         fs::write(folder.path().join(name), source)?;
         let (compiler, flags) = command.split_once(' ').expect("a command has flags");
         let library = folder.path().join(name).with_extension("so");
@@ -46,24 +56,24 @@ impl Peers {
             return Err(log.lines().find(|line| line.contains("error")).unwrap_or(&log).into());
         }
         // SAFETY: this is our own library. It stays loaded, since its threads outlive its calls.
-        Ok(Self(Box::leak(Box::new(unsafe { Library::new(&library)? }))))
+        Ok(Box::leak(Box::new(unsafe { Library::new(&library)? })))
     }
 
-    pub fn open<T: Element>(&self, case: &str, peer: &str, input: &[T]) -> Case {
+    /// A peer's form of a case, if it has one.
+    pub fn open<T: Element>(&self, case: &str, peer: &str, input: &[T]) -> Option<Case> {
         type Open = unsafe extern "C" fn(*const c_char, *const c_void, usize) -> *mut c_void;
         let name = CString::new(format!("{case} {peer}")).unwrap();
         // SAFETY: the signatures are those of `peer.h`, and a case's name gives its input's type.
-        unsafe {
-            let open = self.0.get::<Open>("peer_open").unwrap();
+        self.0.iter().find_map(|library| unsafe {
+            let open = library.get::<Open>("peer_open").unwrap();
             let handle = open(name.as_ptr(), input.as_ptr().cast(), input.len());
-            assert!(!handle.is_null(), "there is no peer {name:?}");
-            Case {
+            (!handle.is_null()).then(|| Case {
                 handle,
-                run: *self.0.get("peer_run").unwrap(),
-                output: *self.0.get("peer_output").unwrap(),
-                close: *self.0.get("peer_close").unwrap(),
-            }
-        }
+                run: *library.get("peer_run").unwrap(),
+                output: *library.get("peer_output").unwrap(),
+                close: *library.get("peer_close").unwrap(),
+            })
+        })
     }
 }
 
@@ -75,8 +85,7 @@ impl Case {
 
     /// Whether the output starts with `expected`, which is of the input's type and no longer.
     pub fn wrote<T: Element + PartialEq>(&self, expected: &[T]) -> bool {
-        let mut output = expected.to_vec();
-        output.reverse();
+        let mut output: Vec<_> = expected.par_iter().rev().copied().collect();
         // SAFETY: the case is open, and both arrays have this many bytes.
         unsafe { (self.output)(self.handle, output.as_mut_ptr().cast(), size_of_val(expected)) };
         output == expected

@@ -36,7 +36,7 @@ impl Table {
         theirs: &str,
         ratio: &str,
     ) {
-        println!("{case:<22} {backend:<7} {n:>10} {ours:>10}  {peer:<10} {theirs:>10} {ratio:>8}");
+        println!("{case:<24} {backend:<7} {n:>10} {ours:>10}  {peer:<10} {theirs:>10} {ratio:>8}");
     }
 
     /// Says that a peer or a backend is missing. With `--json`, that goes to standard error.
@@ -56,7 +56,10 @@ impl Table {
         mut ours: impl FnMut() -> A,
         mut theirs: impl FnMut() -> B,
     ) {
-        let rounds: Vec<_> = (0..ROUNDS).map(|_| [round(&mut ours), round(&mut theirs)]).collect();
+        // OpenMP's threads spin for milliseconds before they sleep.
+        let rest = if peer == "openmp" { 5 * ROUND } else { ROUND / 4 };
+        let both = |_| [round(rest, &mut ours), round(ROUND / 4, &mut theirs)];
+        let rounds: Vec<_> = (0..ROUNDS).map(both).collect();
         let [ours_us, peer_us] = [0, 1].map(|side| {
             let mut times: Vec<_> = rounds.iter().map(|round| round[side]).collect();
             times.sort_by(f64::total_cmp);
@@ -91,8 +94,8 @@ impl Table {
 }
 
 /// Seconds a call, after the other side's threads have gone to sleep and this side has warmed up.
-fn round<T>(work: &mut impl FnMut() -> T) -> f64 {
-    thread::sleep(ROUND / 4);
+fn round<T>(rest: Duration, work: &mut impl FnMut() -> T) -> f64 {
+    thread::sleep(rest);
     let (start, mut calls) = (Instant::now(), 0_u32);
     while calls == 0 || start.elapsed() < ROUND / 2 {
         black_box(work());

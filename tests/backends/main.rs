@@ -11,6 +11,7 @@ mod variables;
 
 use std::process::ExitCode;
 
+use aureole::Instructions;
 use aureole_backend_host::Host;
 use aureole_backend_sim::SimDriver;
 use aureole_conformance::AnyDevice;
@@ -28,6 +29,8 @@ fn main() -> ExitCode {
     let mut suite = Suite::default();
     let host = suite.add_backend("host1", || Host::with_threads(1));
     suite.add_backend("host3", || Host::with_threads(3));
+    suite.add_backend("host_avx2", || Host::new()?.with_instructions(Instructions::Avx2));
+    suite.add_backend("host_baseline", || Host::new()?.with_instructions(Instructions::Baseline));
     let simulator = add_gpu::<SimDriver<32>>(&mut suite, "sim32");
     add_gpu::<SimDriver<64>>(&mut suite, "sim64");
     let cuda = add_gpu::<VendorDriver<aureole_backend_cuda::Nvidia>>(&mut suite, "cuda");

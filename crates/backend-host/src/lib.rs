@@ -11,7 +11,7 @@ mod team;
 use std::{fmt, hash::BuildHasher, num::NonZero, ops::Range, ptr::NonNull, sync::Arc, thread};
 
 use aureole_memory_core::{
-    Backend, Direction, Error, Launch, Result, Shape, Space, Task, profile::hooks,
+    Backend, Direction, Error, Instructions, Launch, Result, Shape, Space, Task, profile::hooks,
 };
 use memory::Memory;
 use rayon::ThreadPoolBuilder;
@@ -31,7 +31,7 @@ const SHARED_BYTES: usize = 256 << 10;
 /// # Ok::<(), aureole_memory_core::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Host(Arc<Machine>);
+pub struct Host(Arc<Machine>, Instructions);
 
 struct Machine {
     /// All the threads but the caller's.
@@ -59,7 +59,16 @@ impl Host {
                 .map(|pool| Some(Team::new(pool)))
                 .map_err(|error| unavailable(format!("cannot start {threads} threads: {error}")))?,
         };
-        Ok(Self(Arc::new(Machine { team, memory: Memory::default() })))
+        Ok(Self(Arc::new(Machine { team, memory: Memory::default() }), Instructions::widest()))
+    }
+
+    /// The same threads, with loops that use these instructions in place of the widest.
+    pub fn with_instructions(self, instructions: Instructions) -> Result<Self> {
+        if instructions.are_available() {
+            return Ok(Self(self.0, instructions));
+        }
+        let reason = format!("this processor lacks {instructions:?}");
+        Err(Error::Unavailable { backend: "the host backend", reason })
     }
 
     /// The number of cores that this process may use.
@@ -118,8 +127,8 @@ unsafe impl Backend for Host {
     #[inline]
     unsafe fn launch(&self, launch: Launch<'_, impl Task>) -> Result<()> {
         let task = launch.native()?;
-        // SAFETY: both arms below pass each unit exactly once.
-        let run = |units| unsafe { vectorised(task, units) };
+        // SAFETY: both arms below pass each unit exactly once, and the instructions have been checked.
+        let run = |units| unsafe { self.1.run(task, units) };
         match &self.0.team {
             None => run(0..task.units()),
             Some(team) => schedule::share(
@@ -159,16 +168,4 @@ impl fmt::Debug for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Host({} threads)", self.shape().processors)
     }
-}
-
-/// # Safety
-///
-/// That of [`Task::run`].
-#[multiversion::multiversion(targets(
-    "x86_64+avx512f+avx512bw+avx512cd+avx512dq+avx512vl+avx2+fma+bmi1+bmi2+lzcnt+popcnt",
-    "x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt",
-))]
-unsafe fn vectorised<T: Task>(task: &T, units: Range<usize>) {
-    // SAFETY: the caller's.
-    unsafe { task.run(units) }
 }

@@ -1,6 +1,10 @@
 //! Layouts and fields. Every test runs on all the ranks of a communicator of any size.
 
-use crate::{Result, named, prelude::*};
+use crate::{
+    Result, named,
+    operators::{Affine, composition},
+    prelude::*,
+};
 
 pub type Tests<B> = Vec<(&'static str, fn(&B, &Comm) -> Result)>;
 
@@ -12,6 +16,7 @@ pub fn tests<B: Backend>() -> Tests<B> {
         uploads_are_listed_under_the_callers_line,
         stale_ghosts_cannot_be_read,
         reductions_count_each_item_once,
+        ranks_are_reduced_in_their_order,
         mistakes_give_every_rank_the_same_error,
         lists_reach_their_ranks,
     ]
@@ -32,6 +37,22 @@ fn arrays_and_mapped_slices_are_updated<B: Backend>(dev: &B, comm: &Comm) -> Res
     assert_eq!(
         layout.update(array.slice_mut(1..)?),
         Err(Error::NotEveryItem { items: 2, given: 1 })
+    );
+    Ok(())
+}
+
+fn ranks_are_reduced_in_their_order<B: Backend>(dev: &B, comm: &Comm) -> Result {
+    let (start, first) = (Affine::number(99), 3 * comm.rank());
+    let found = comm.reduce(
+        dev,
+        first..first + 3,
+        composition().starting_at(start),
+        kernel!([], |i| Affine::number(i)),
+    )?;
+    assert_eq!(found, (0..3 * comm.size()).map(Affine::number).fold(start, Affine::then));
+    assert_eq!(
+        comm.all_reduce(ArgMax, (comm.rank().min(2), comm.rank()))?,
+        Some([(comm.size() - 1).min(2); 2].into())
     );
     Ok(())
 }

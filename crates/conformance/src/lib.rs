@@ -20,16 +20,21 @@ mod maps;
 mod memory;
 mod mirrors;
 mod model;
+mod operators;
 mod partition;
 mod queues;
 mod reduce;
+mod results;
+mod scan;
+mod segments;
+mod select;
 mod suite;
 mod views;
 
 use std::sync::Arc;
 
 use aureole_halo_comm::{Comm, Threads};
-use aureole_memory_core::{Backend, Error, Form};
+use aureole_memory_core::{Array, Backend, Element, Error, Form};
 pub use erased::AnyDevice;
 use proptest::{
     strategy::Strategy,
@@ -88,9 +93,9 @@ impl Suite {
             ("data", data::tests()),
             ("views", views::tests()),
             ("faults", faults::tests()),
-            ("reduce", reduce::tests()),
-            ("partition", partition::tests()),
-            ("queues", queues::tests()),
+            ("reduce", [reduce::tests(), operators::tests(), segments::tests()].concat()),
+            ("sweeps", [partition::tests(), select::tests(), scan::tests()].concat()),
+            ("queues", [queues::tests(), results::tests()].concat()),
             ("mirrors", [mirrors::tests(), model::tests()].concat()),
             ("maps", maps::tests()),
             ("profile", counters::tests()),
@@ -114,8 +119,16 @@ impl Suite {
     /// Adds the tests that take billions of indices and 5 GiB, which only a real GPU runs quickly.
     pub fn add_large(&mut self, backend: &'static str, open: Open<AnyDevice>) {
         let (need, open) = (Need::backend(backend, open), Arc::new(open) as Opener<_>);
-        let tests =
-            [mirrors::large_tests(), reduce::large_tests(), partition::large_tests()].concat();
+        let tests = [
+            mirrors::large_tests(),
+            reduce::large_tests(),
+            operators::large_tests(),
+            segments::large_tests(),
+            partition::large_tests(),
+            select::large_tests(),
+            scan::large_tests(),
+        ]
+        .concat();
         self.add_group(&format!("{backend}::large"), &need, &open, tests);
     }
 
@@ -154,9 +167,20 @@ fn for_all<S: Strategy>(cases: u32, inputs: S, property: impl Fn(S::Value) -> Re
 
 /// Lengths of 0 and 1, and on either side of each size of lane, batch, block and tile.
 fn edge_lengths() -> impl Iterator<Item = usize> {
-    [1, 32, 64, 128, 512, 1024, 4096, 6144, 8192, 12_288, 16_384, 65_536]
+    [1, 32, 64, 128, 256, 512, 1024, 2048, 3840, 4096, 7936, 8192, 16_384, 65_536]
         .into_iter()
         .flat_map(|n| [n - 1, n, n + 1])
+}
+
+/// Lengths on either side of a group of tiles, of the tiles that are read singly, and of the sizes from
+/// which items are prefetched and streamed. They are too slow for a simulator.
+fn long_edge_lengths() -> impl Iterator<Item = usize> {
+    [32 * 7936, 1 << 18, 160 * 8192, 1 << 23, 1 << 24].into_iter().flat_map(|n| [n - 1, n, n + 1])
+}
+
+/// `items` between two guards, so that a view of them is not aligned.
+fn guarded<T: Element, B: Backend>(dev: &B, items: &[T], guard: T) -> Result<Array<T, B>> {
+    Ok(Array::from_vec(dev, [&[guard], items, &[guard]].concat())?)
 }
 
 mod prelude {
@@ -164,7 +188,7 @@ mod prelude {
     pub use aureole_kernel_lang::*;
     pub use aureole_memory_core::{
         Array, Backend, Element, Error as DeviceError, FaultKind, Flat, MemoryMap, Record,
-        Residence, Space, View, ViewMut,
+        Residence, Scalar, Space, View, ViewMut,
         profile::{self, Activity},
     };
     pub use aureole_parallel_algos::*;

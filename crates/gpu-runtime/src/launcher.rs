@@ -21,6 +21,8 @@ use crate::{
 
 /// The words of the record that `au::report` writes.
 const FAULT_WORDS: usize = 6;
+/// Replacing a board waits for the queue, so the first is large enough for most launches.
+const LEAST_BOARD: usize = 64 << 10;
 
 pub(crate) struct Launcher<D: Driver> {
     pub(crate) stream: Arc<Stream<D>>,
@@ -32,15 +34,37 @@ pub(crate) struct Launcher<D: Driver> {
 
 struct State<D: Driver> {
     programs: Programs<D>,
-    /// Shared by all launches, since they run in turn. It is zero between them.
-    scratch: Option<Block<D>>,
+    /// Shared by all launches, since they run in turn.
+    board: Option<Block<D>>,
+    board_uses: u32,
     spare_mailboxes: Vec<Mailbox<D>>,
+}
+
+impl<D: Driver> State<D> {
+    /// The address of a board of at least this size, for one more launch.
+    fn board(&mut self, stream: &Arc<Stream<D>>, bytes: usize) -> Result<usize> {
+        let is_fit = |board: &&Block<D>| board.bytes >= bytes;
+        if let Some(board) = self.board.as_ref().filter(is_fit)
+            && self.board_uses < DeviceTask::BOARD_LIFE
+        {
+            self.board_uses += 1;
+            return Ok(board.ptr().addr());
+        }
+        let board = Block::new(stream, bytes.next_power_of_two().max(LEAST_BOARD), Space::Device)?;
+        self.board_uses = 1;
+        Ok(self.board.insert(board).ptr().addr())
+    }
 }
 
 impl<D: Driver> Launcher<D> {
     pub(crate) fn new(driver: D) -> Result<Self> {
         let stream = Arc::new(Stream::new(driver));
-        let state = State { programs: Programs::new(), scratch: None, spare_mailboxes: Vec::new() };
+        let state = State {
+            programs: Programs::new(),
+            board: None,
+            board_uses: 0,
+            spare_mailboxes: Vec::new(),
+        };
         Ok(Self {
             fault_claimed: Block::new(&stream, size_of::<u32>(), Space::Device)?,
             fault_record: Mapped::new(&stream, FAULT_WORDS)?,
@@ -61,11 +85,7 @@ impl<D: Driver> Launcher<D> {
         let stream = &self.stream;
         let mut state = self.state.lock();
         let program = state.programs.find(&stream.driver, task.key, task.program)?;
-        if task.scratch > state.scratch.as_ref().map_or(0, |scratch| scratch.bytes) {
-            let bytes = task.scratch.next_power_of_two();
-            state.scratch = Some(Block::new(stream, bytes, Space::Device)?);
-        }
-        let scratch = state.scratch.as_ref().map_or(std::ptr::null_mut(), Block::ptr);
+        let board = if task.board > 0 { state.board(stream, task.board)? } else { 0 };
         let mut mailbox = match task.reply {
             [] => None,
             _ => Some(state.spare_mailboxes.pop().map_or_else(|| Mailbox::new(stream), Ok)?),
@@ -76,7 +96,7 @@ impl<D: Driver> Launcher<D> {
             self.fault_claimed.ptr().addr(),
             self.fault_record.words().as_ptr().addr(),
             mailbox.as_ref().map_or(0, |mailbox| mailbox.slots.words().as_ptr().addr()),
-            scratch.addr(),
+            board,
             program,
             mailbox.as_mut().map_or(0, Mailbox::next_tag) as usize,
         ];
@@ -88,18 +108,8 @@ impl<D: Driver> Launcher<D> {
         task.span.stamp(|| stream.timestamp())?;
         // SAFETY: the caller's, and programs stay loaded as long as the queue.
         unsafe { stream.launch(function, geometry, arguments.bytes(), mailbox.is_none())? };
-        let stamped = task.span.stamp(|| stream.timestamp());
-        if task.scratch > 0 {
-            // Clearing afterwards keeps it out of the time that the caller waits.
-            // SAFETY: the block is at least this long.
-            let clear = |driver: &D| unsafe { driver.set_bytes(scratch, 0, task.scratch) };
-            let driver = stream.flushed().inspect_err(|_| state.scratch = None)?;
-            if clear(driver).is_err() {
-                state.scratch = None;
-            }
-        }
+        task.span.stamp(|| stream.timestamp())?;
         drop(state);
-        stamped?;
 
         let Some(mailbox) = mailbox else { return Ok(()) };
         mailbox.receive(stream, task.reply)?;
@@ -133,7 +143,9 @@ impl<D: Driver> Launcher<D> {
             2 => FaultKind::Division,
             3 => FaultKind::Range { start: index, end, len },
             4 => FaultKind::Argument,
-            _ => FaultKind::Assertion,
+            5 => FaultKind::Assertion,
+            6 => return Err(Error::OutputTooShort { output: site, len, needed: index }),
+            _ => return Err(Error::BadOffsets { range: index..end, len }),
         };
         Err(Fault { site: state.programs.loaded[program].sites[site], kind }.into())
     }

@@ -4,9 +4,11 @@
 //   AU_LANES                 32 or 64
 //   AU_SHUFFLE(word, lane)   the 32-bit word of another lane
 //   AU_BALLOT(condition)     a bit for each lane
+//   AU_SYNC_LANES()          a barrier that orders the warp's accesses to shared memory
 //   AU_ASSUME(condition)     a fact for the optimiser
+//   AU_PREFETCH(address)     a hint that 128 bytes will soon be read, or nothing
 //
-// All the lanes of a warp take part in a shuffle or a ballot.
+// All the lanes of a warp take part in a shuffle, a ballot or a barrier.
 
 #define AU_FN __device__ __forceinline__
 #define AU_LIKELY(condition) __builtin_expect(condition, 1)
@@ -28,18 +30,19 @@ using isize = i64;
 using f32 = float;
 using f64 = double;
 
-// The first parameter of every entry point, which `gpu.rs` fills in.
+// The first parameter of every entry point, which `launcher.rs` fills in.
 struct Launch {
   u32* fault_claimed;
   volatile u64* fault_record;
   volatile u64* mailbox;
-  void* scratch;
+  u64* board;
   u64 program;
   u64 tag;
 };
 
 struct Fault {
   static constexpr u32 INDEX = 1, DIVISION = 2, RANGE = 3, ARGUMENT = 4, ASSERTION = 5;
+  static constexpr u32 ROOM = 6, OFFSETS = 8;
   u32 kind;  // 0 if there is none
   u32 site;
   u64 index;
@@ -89,6 +92,7 @@ using Lanes = u64;
 AU_FN u32 count(Lanes lanes) { return __popcll(lanes); }
 #endif
 AU_FN Lanes ballot(bool condition) { return AU_BALLOT(condition); }
+AU_FN void sync_lanes() { AU_SYNC_LANES(); }
 AU_FN Lanes lanes_below() { return (Lanes(1) << lane()) - 1; }
 
 }  // namespace au

@@ -2,9 +2,9 @@
 
 use std::any::type_name;
 
-use aureole_kernel_lang::{Indices, Kernel};
+use aureole_kernel_lang::{Indices, Kernel, skeleton::catch_faults};
 use aureole_memory_core::{
-    Backend, Value, bytes_of,
+    Answer, Backend, Value, bytes_of,
     profile::{Activity, hooks::Span},
 };
 use aureole_parallel_algos::{Algorithms, Reducer};
@@ -21,9 +21,9 @@ impl Comm {
         self.combine(self.begin("a barrier", ()), &mut [], |_, _| {})
     }
 
-    /// Combines one value from each rank. Every rank gets the same result. *Collective.*
-    pub fn all_reduce<T: Value, R: Reducer<T>>(&self, _reducer: R, value: T) -> Result<R::Output> {
-        self.merge::<T, R>(R::start(value))
+    /// Combines one value from each rank, in their order. Every rank gets the same result. *Collective.*
+    pub fn all_reduce<T: Value, R: Reducer<T>>(&self, reducer: R, value: T) -> Result<R::Output> {
+        self.merge(reducer, catch_faults(|| reducer.absorb(reducer.identity(), value))?)
     }
 
     /// [`Algorithms::reduce`] over the indices of all ranks, in one launch and one all-reduce.
@@ -48,7 +48,7 @@ impl Comm {
         reducer: R,
         kernel: impl Kernel<B, T, D>,
     ) -> Result<R::Output> {
-        self.merge::<T, R>(backend.reduce_partial(indices, reducer, kernel)?)
+        self.merge(reducer, backend.reduce_partial(indices, reducer, kernel)?)
     }
 
     /// Sends each list to its rank, and returns the lists that were sent to this one, in the order
@@ -89,17 +89,22 @@ impl Comm {
             .collect())
     }
 
-    fn merge<T: Value, R: Reducer<T>>(&self, state: R::State) -> Result<R::Output> {
-        let mut words: Words = smallvec![0; R::WORDS];
-        R::store(state, &mut words);
+    fn merge<T: Value, R: Reducer<T>>(&self, reducer: R, state: R::State) -> Result<R::Output> {
+        let mut words: Words = smallvec![0; R::State::WORDS];
+        state.store(&mut words);
         let call = self.begin("a reduction", (type_name::<R>(), T::TYPE));
-        self.combine(call, &mut words, |ours, theirs| {
-            R::store(R::merge(R::load(ours), R::load(theirs)), ours);
-        })?;
-        Ok(R::finish(R::load(&words)))
+        // SAFETY: the ranks' calls match, so all the words are states of this reducer.
+        let load = |words: &[u32]| unsafe { R::State::load(words) };
+        catch_faults(|| {
+            self.combine(call, &mut words, |lower, higher| {
+                reducer.merge(load(lower), load(higher)).store(lower);
+            })?;
+            Ok(reducer.finish(load(&words)))
+        })?
     }
 
-    /// All-reduces by recursive doubling. `merge` must commute, so that all ranks get the same bits.
+    /// All-reduces by recursive doubling. `merge` is given the words of some neighbouring ranks, and those
+    /// of the next ones.
     pub(crate) fn combine(
         &self,
         call: Call,
@@ -117,23 +122,28 @@ impl Comm {
         merge: impl Fn(&mut [u32], &[u32]),
     ) -> Result<()> {
         let (rank, size) = (self.rank(), self.size());
-        // The ranks past the greatest power of two each lean on a rank below it.
-        let doubling = 1 << size.ilog2();
-        if rank >= doubling {
-            self.send(rank - doubling, call, bytes_of(words))?;
-            return self.receive(rank - doubling, call, words);
+        // The first ranks pair up, which leaves a power of two. The even one stands for its pair.
+        let pairs = size - (1 << size.ilog2());
+        let is_paired = rank < 2 * pairs;
+        if is_paired && rank % 2 == 1 {
+            self.send(rank - 1, call, bytes_of(words))?;
+            return self.receive(rank - 1, call, words);
         }
         let mut theirs: Words = smallvec![0; words.len()];
-        let leaning = Some(rank + doubling).filter(|&other| other < size);
-        if let Some(other) = leaning {
-            self.receive(other, call, &mut theirs)?;
+        if is_paired {
+            self.receive(rank + 1, call, &mut theirs)?;
             merge(words, &theirs);
         }
-        for other in (0..size.ilog2()).map(|bit| rank ^ (1 << bit)) {
+        let place = if is_paired { rank / 2 } else { rank - pairs };
+        for other in (0..size.ilog2()).map(|bit| place ^ (1 << bit)) {
+            let other = other + other.min(pairs);
             self.send(other, call, bytes_of(words))?;
             self.receive(other, call, &mut theirs)?;
+            if other < rank {
+                words.swap_with_slice(&mut theirs);
+            }
             merge(words, &theirs);
         }
-        leaning.map_or(Ok(()), |other| self.send(other, call, bytes_of(words)))
+        if is_paired { self.send(rank + 1, call, bytes_of(words)) } else { Ok(()) }
     }
 }

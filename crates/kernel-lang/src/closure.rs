@@ -2,13 +2,14 @@
 
 use std::marker::PhantomData;
 
-use aureole_memory_core::{Backend, Result, Site, Value};
+use aureole_memory_core::{Result, Site, Value};
 
 use crate::{
     Domain,
-    capture::{Bind, Bound, Capture, Declarations, ReadOnly},
+    capture::{Bind, Bound, Capture, Copies, ReadOnly},
     domain::{Dimensions, Rank},
-    skeleton::{Arguments, Body, BodySource, IndexBody, Label, Prepared},
+    ready::{AnyValue, AtPosition, Ready},
+    skeleton::{Arguments, Body, IndexBody, Label, Operand, Prepared},
     source::{Probe, Source},
 };
 
@@ -29,7 +30,7 @@ pub unsafe trait Kernel<B, R = (), const D: usize = 1> {
         self,
         backend: &B,
         domain: &Domain<D>,
-    ) -> Result<Prepared<impl IndexBody<D, R> + use<Self, B, R, D>>>;
+    ) -> Result<Prepared<impl IndexBody<R> + use<Self, B, R, D>>>;
 }
 
 /// A [`kernel!`](crate::kernel) that takes a value of type `T` and returns an `R`, on a backend
@@ -47,13 +48,50 @@ pub unsafe trait ValueKernel<B, T, R> {
     fn bind_values(self, backend: &B) -> Result<Prepared<impl Body<T, R> + use<Self, B, T, R>>>;
 }
 
+/// A [`kernel!`](crate::kernel) that takes an item of type `T` and its position in an output, on a
+/// backend `B`. The position is its own index.
+///
+/// # Safety
+///
+/// Only the macro's output implements this.
+#[diagnostic::on_unimplemented(
+    message = "expected a kernel that sets items of type `{T}`, for the backend `{B}`",
+    note = "write `kernel!([&mut out], |item: {T}, position| out[position] = ..)`"
+)]
+pub unsafe trait Setter<B, T> {
+    /// How many positions its arrays have.
+    fn room(&self) -> usize;
+
+    /// Makes the captured arrays current on the device, for one launch over `positions`. For writers of
+    /// algorithms.
+    fn bind_positions(
+        self,
+        backend: &B,
+        positions: &Domain<1>,
+    ) -> Result<Prepared<impl Body<(T, usize), ()> + use<Self, B, T>>>;
+}
+
+/// A [`kernel!`](crate::kernel) from `A` to `R` that captures only copies, and so can run anywhere.
+///
+/// # Safety
+///
+/// Only the macro's output implements this.
+#[diagnostic::on_unimplemented(
+    message = "expected a kernel from `{A}` to `{R}`",
+    note = "write an operator as `kernel!([], |a, b| ..)`"
+)]
+pub unsafe trait PureKernel<A, R>: Operand + Copy + Sync {
+    /// Runs the kernel here.
+    fn apply(&self, argument: A) -> R;
+}
+
 /// The captures `C` of a kernel from `A` to `R`, its native closure `F`, and the closure `S` that
 /// writes its device statements.
 pub struct Parts<C, A, R, F, S> {
-    captures: C,
-    origin: Site,
-    native: F,
-    source: S,
+    pub(crate) captures: C,
+    pub(crate) origin: Site,
+    pub(crate) native: F,
+    pub(crate) source: S,
     signature: PhantomData<fn(A) -> R>,
 }
 
@@ -92,6 +130,16 @@ impl<C: Capture, A, R, F, S> Parts<C, A, R, F, S> {
 #[must_use = "a kernel does nothing until it is launched"]
 pub struct Closure<C, A, R, F, S>(Parts<C, A, R, F, S>, Option<&'static str>);
 
+impl<C: Copy, A, R, F: Copy, S: Copy> Copy for Closure<C, A, R, F, S> {}
+
+impl<C: Copy, A, R, F: Copy, S: Copy> Clone for Closure<C, A, R, F, S> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+type Binding<C, A, R, F, S, M> = Result<Prepared<Ready<<C as Capture>::Bound, A, R, F, S, M>>>;
+
 impl<C, A, R, F, S> Closure<C, A, R, F, S> {
     /// Has profilers list the kernel under `label`, in place of its file and line.
     #[inline(always)]
@@ -129,7 +177,7 @@ where
         self,
         backend: &B,
         domain: &Domain<D>,
-    ) -> Result<Prepared<impl IndexBody<D, R> + use<B, C, A, R, F, S, D>>> {
+    ) -> Result<Prepared<impl IndexBody<R> + use<B, C, A, R, F, S, D>>> {
         self.bound(backend, Some(domain), *domain)
     }
 }
@@ -147,108 +195,51 @@ where
     }
 }
 
-/// A kernel whose captures are bound, for a [`Domain`] or for [`AnyValue`].
-struct Ready<C, A, R, F, S, M>(Parts<C, A, R, F, S>, M);
+// SAFETY: `into_kernel` vouched for the closures, and the captures are bound for the positions.
+unsafe impl<B, C: Bind<B, 1>, T: Value, F, S> Setter<B, T> for Closure<C, (T, usize), (), F, S>
+where
+    F: Fn((T, usize), <C::Bound as Bound>::Item) + Copy + Sync,
+    S: Fn(&mut Source) -> String + Copy + Sync,
+{
+    #[inline]
+    fn room(&self) -> usize {
+        self.0.captures.room()
+    }
 
-type Binding<C, A, R, F, S, M> = Result<Prepared<Ready<<C as Capture>::Bound, A, R, F, S, M>>>;
-
-#[derive(Clone, Copy)]
-struct AnyValue;
-
-impl<C: Copy, A, R, F: Copy, S: Copy, M: Copy> Copy for Ready<C, A, R, F, S, M> {}
-
-impl<C: Copy, A, R, F: Copy, S: Copy, M: Copy> Clone for Ready<C, A, R, F, S, M> {
-    fn clone(&self) -> Self {
-        *self
+    #[inline]
+    fn bind_positions(
+        self,
+        backend: &B,
+        positions: &Domain<1>,
+    ) -> Result<Prepared<impl Body<(T, usize), ()> + use<B, C, T, F, S>>> {
+        assert_eq!(positions.start, [0], "an output's positions start at 0");
+        self.bound(backend, Some(positions), AtPosition)
     }
 }
 
-impl<C: Bound, A, R: Value, F, S: Fn(&mut Source) -> String, M> Ready<C, A, R, F, S, M> {
-    /// A lambda that takes `input`. The declarations so far make its `argument`.
-    fn lambda(&self, input: &str, mut declared: Declarations, source: &mut Source) -> BodySource {
-        C::declare(0, &mut declared, source);
-        let Declarations { parameters, statements, .. } = declared;
-        let (result, body) = (source.type_name(R::TYPE), (self.0.source)(source));
-        let lambda = format!(
-            "[=](au::Fault& fault, {input}) -> {result} {{\n{statements}  {result} result{{}};\n{body}  }}"
-        );
-        BodySource { origin: self.0.origin, parameters, lambda }
+impl<C: Copies, A: Value, R: Value, F: Copy, S> Operand for Closure<C, A, R, F, S>
+where
+    S: Fn(&mut Source) -> String + Copy,
+{
+    #[inline]
+    fn pack(&self, arguments: &mut Arguments) {
+        Ready(self.0, AnyValue).pack(arguments);
+    }
+
+    fn write(&self, source: &mut Source) -> String {
+        Ready(self.0, AnyValue).write(source)
     }
 }
 
-impl<C: Bound, A: Value, R: Value, F, S> Body<A, R> for Ready<C, A, R, F, S, AnyValue>
+// SAFETY: `into_kernel` vouched for the closures.
+unsafe impl<C: Copies, A: Value, R: Value, F, S> PureKernel<A, R> for Closure<C, A, R, F, S>
 where
     F: Fn(A, C::Item) -> R + Copy + Sync,
     S: Fn(&mut Source) -> String + Copy + Sync,
 {
     #[inline(always)]
-    unsafe fn call(&self, argument: A) -> R {
-        // SAFETY: the caller's; and only `ReadOnly` captures are bound for `AnyValue`.
+    fn apply(&self, argument: A) -> R {
+        // SAFETY: copies need no backend, launch or index.
         (self.0.native)(argument, unsafe { self.0.captures.item(&[]) })
-    }
-
-    fn pack(&self, arguments: &mut Arguments) {
-        self.0.captures.pack(arguments);
-    }
-
-    #[inline]
-    fn commit(&self, backend: &impl Backend) -> Result<()> {
-        self.0.captures.commit(backend)
-    }
-
-    fn write(&self, source: &mut Source) -> BodySource {
-        let input = format!("{} argument", source.type_name(A::TYPE));
-        self.lambda(&input, Declarations::default(), source)
-    }
-}
-
-impl<C: Bound, A, R: Value, F, S, const D: usize> IndexBody<D, R>
-    for Ready<C, A, R, F, S, Domain<D>>
-where
-    Rank<D>: Dimensions<D, Index = A>,
-    F: Fn(A, C::Item) -> R + Copy + Sync,
-    S: Fn(&mut Source) -> String + Copy + Sync,
-{
-    #[inline(always)]
-    unsafe fn call_at(&self, index: [usize; D]) -> R {
-        // SAFETY: the caller's.
-        (self.0.native)(Rank::<D>::index(index), unsafe { self.0.captures.item(&index) })
-    }
-}
-
-impl<C: Bound, A, R: Value, F, S, const D: usize> Body<usize, R> for Ready<C, A, R, F, S, Domain<D>>
-where
-    Rank<D>: Dimensions<D, Index = A>,
-    F: Fn(A, C::Item) -> R + Copy + Sync,
-    S: Fn(&mut Source) -> String + Copy + Sync,
-{
-    #[inline(always)]
-    unsafe fn call(&self, position: usize) -> R {
-        // SAFETY: the caller's.
-        unsafe { self.call_at(self.1.locate(position)) }
-    }
-
-    #[inline]
-    fn pack(&self, arguments: &mut Arguments) {
-        arguments.push([self.1.start, self.1.shape, self.1.reciprocals]);
-        self.0.captures.pack(arguments);
-    }
-
-    #[inline]
-    fn commit(&self, backend: &impl Backend) -> Result<()> {
-        self.0.captures.commit(backend)
-    }
-
-    fn write(&self, source: &mut Source) -> BodySource {
-        let argument = if D == 1 { "own[0]" } else { "own" };
-        let declared = Declarations {
-            has_own_index: true,
-            parameters: format!(",\n    const au::Array<au::Array<au::usize, {D}>, 3> domain"),
-            statements: format!(
-                "  const auto own = au::locate(position, domain[0], domain[1], domain[2]);\n  \
-                 const auto argument = {argument};\n"
-            ),
-        };
-        self.lambda("au::usize position", declared, source)
     }
 }

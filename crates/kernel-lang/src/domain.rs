@@ -44,7 +44,7 @@ impl<const D: usize> Indices<D> for [Range<usize>; D] {
         let len = len.ok_or_else(|| Error::TooManyIndices { shape: shape.to_vec() })?;
         let reciprocals =
             array::from_fn(|axis| if axis > 0 { usize::MAX / shape[axis].max(1) } else { 0 });
-        Ok(Domain { start: self.map(|range| range.start), shape, reciprocals, len })
+        Ok(Domain { start: self.map(|range| range.start), shape, reciprocals, len, is_whole: true })
     }
 }
 
@@ -57,6 +57,8 @@ pub struct Domain<const D: usize> {
     /// word of `(position + 1) * reciprocal`.
     pub(crate) reciprocals: [usize; D],
     len: usize,
+    /// Whether every index will be run, so that a cell which each overwrites needs no upload.
+    pub(crate) is_whole: bool,
 }
 
 impl<const D: usize> Domain<D> {
@@ -68,6 +70,16 @@ impl<const D: usize> Domain<D> {
     /// Whether there are no indices.
     pub fn is_empty(&self) -> bool {
         self.len == 0
+    }
+
+    /// The index at position 0.
+    pub fn start(&self) -> [usize; D] {
+        self.start
+    }
+
+    /// The same indices, for a launch that may leave some out.
+    pub fn in_part(self) -> Self {
+        Self { is_whole: false, ..self }
     }
 
     #[inline(always)]
@@ -91,17 +103,23 @@ impl<const D: usize> Domain<D> {
         index
     }
 
-    /// Visits the indices at some positions. The innermost loop is a plain one, so it vectorises.
+    /// Visits the indices at some positions, each with the number of those before it. The innermost loop
+    /// is a plain one, so it vectorises.
     #[inline(always)]
-    pub(crate) fn visit(&self, positions: Range<usize>, visit: impl Fn([usize; D])) {
-        let (mut index, mut left) = (self.locate(positions.start), positions.len());
-        while left > 0 {
-            let (first, run) = (index[D - 1], left.min(self.end(D - 1) - index[D - 1]));
-            for last in first..first + run {
-                index[D - 1] = last;
-                visit(index);
+    pub(crate) fn visit(&self, positions: Range<usize>, mut visit: impl FnMut(usize, [usize; D])) {
+        let (mut index, len) = (self.locate(positions.start), positions.end - positions.start);
+        let mut done = 0;
+        loop {
+            let first = index[D - 1];
+            let run = if D == 1 { len } else { (len - done).min(self.end(D - 1) - first) };
+            for k in 0..run {
+                index[D - 1] = first + k;
+                visit(done + k, index);
             }
-            left -= run;
+            done += run;
+            if done == len {
+                return;
+            }
             index[D - 1] += 1;
             for axis in (1..D).rev() {
                 if index[axis] == self.end(axis) {

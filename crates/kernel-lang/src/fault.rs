@@ -56,11 +56,20 @@ pub(crate) fn raise_index(site: Site, index: usize, len: usize) -> ! {
 
 /// Runs a native launch, and returns the fault that ended it, if any.
 #[inline]
-pub(crate) fn catch(launch: impl FnOnce() -> Result<()>) -> Result<()> {
+pub(crate) fn catch<T>(launch: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(launch)).unwrap_or_else(|payload| {
         match payload.downcast::<Fault>() {
             Ok(fault) => Err((*fault).into()),
             Err(other) => panic::resume_unwind(other),
         }
+    })
+}
+
+/// Runs kernels or `#[device]` functions outside a launch, with a fault as an error rather than a panic.
+#[inline]
+pub fn catch_faults<T>(work: impl FnOnce() -> T) -> Result<T> {
+    catch(|| {
+        let _marker = InKernel::enter();
+        Ok(work())
     })
 }

@@ -4,9 +4,7 @@ use aureole_memory_core::{Backend, Form, Result};
 
 use crate::{
     Indices, Kernel,
-    skeleton::{
-        Arguments, Grid, IndexBody, Skeleton, SkeletonSource, Source, launch_device, launch_native,
-    },
+    skeleton::{Grid, IndexBody, Skeleton, by_value, launch_device, launch_native},
 };
 
 /// Parallel loops, on every backend.
@@ -51,22 +49,23 @@ pub trait Loops: Backend {
                         end,
                         end,
                         #[inline(always)]
-                        move |units| {
-                            domain.visit(
-                                units,
-                                #[inline(always)]
-                                move |index| body.call_at(index),
-                            )
-                        },
+                        move |units, _| { body }.visit(units, |_, ()| {}),
                     )
                 };
             }
-            (0..end).step_by(ForEach::MOST).try_for_each(|start| {
-                let len = (end - start).min(ForEach::MOST);
-                let blocks = len.div_ceil(ForEach::THREADS as usize) as u32;
-                let grid = Grid { blocks, scratch: 0, reply: &mut [] };
+            (0..end).step_by(MOST_INDICES).try_for_each(|start| {
+                let len = (end - start).min(MOST_INDICES);
+                let blocks = len.div_ceil(THREADS as usize);
+                let operands = (by_value(start), by_value(len), body);
+                let grid = Grid { blocks: blocks as u32, board: 0, reply: &mut [] };
                 // SAFETY: each of these indices has one thread.
-                unsafe { launch_device(self, body, ForEach { start, len }, grid, span) }
+                unsafe {
+                    if blocks <= FEW_BLOCKS * self.shape().processors {
+                        launch_device::<ForEach<true>, _>(self, operands, grid, span)
+                    } else {
+                        launch_device::<ForEach<false>, _>(self, operands, grid, span)
+                    }
+                }
             })
         })
     }
@@ -74,32 +73,19 @@ pub trait Loops: Backend {
 
 impl<B: Backend> Loops for B {}
 
-struct ForEach {
-    start: usize,
-    len: usize,
-}
+const THREADS: u32 = 256;
+/// Indices in one launch. HIP counts the threads of a grid in 32 bits.
+const MOST_INDICES: usize = 1 << 31;
+/// Up to this many blocks for each multiprocessor leave half of its threads idle.
+const FEW_BLOCKS: usize = 4;
 
-impl ForEach {
-    /// Indices in one launch. HIP counts the threads of a grid in 32 bits.
-    const MOST: usize = 1 << 31;
-}
+/// The compiler saves registers so that many threads can hide each other's waits. If `IS_SHORT` there
+/// are too few for that, and it spends them on overlapping each thread's own loads.
+struct ForEach<const IS_SHORT: bool>;
 
-impl Skeleton for ForEach {
-    const THREADS: u32 = 256;
-
-    fn write(_: &mut Source) -> SkeletonSource {
-        SkeletonSource {
-            name: "for_each",
-            definitions: String::new(),
-            parameters: "const au::usize start, const au::usize len".into(),
-            statements: "const au::u32 offset = blockIdx.x * blockDim.x + threadIdx.x;\n  \
-                         if (offset < len) body(start + offset);"
-                .into(),
-        }
-    }
-
-    fn pack(&self, arguments: &mut Arguments) {
-        arguments.push(self.start);
-        arguments.push(self.len);
-    }
+impl<const IS_SHORT: bool> Skeleton for ForEach<IS_SHORT> {
+    const NAME: &'static str = "for_each";
+    const HEADERS: &'static [&'static str] = &[include_str!("for_each.cuh")];
+    const THREADS: u32 = THREADS;
+    const RESIDENT_BLOCKS: Option<u32> = if IS_SHORT { Some(1) } else { None };
 }

@@ -27,8 +27,11 @@ mod function;
 mod indexing;
 mod methods;
 mod number;
+mod operand;
 mod ops;
 mod places;
+mod prefetch;
+mod ready;
 pub mod skeleton;
 mod source;
 
@@ -68,11 +71,15 @@ pub use aureole_kernel_macros::Element;
 /// |---|---|
 /// | `a` | a copy of an element: a number, a `bool`, a struct, or a `[T; N]` |
 /// | `&x` | an array, view or field to read at any index, with bounds checks |
+/// | `&s` | the value of a [`Scalar`](aureole_memory_core::Scalar) |
 /// | `&mut y` | an array, view or field to read and write as `y[i]`, at the loop's own index |
 ///
 /// Each form also takes an expression: `[n = self.len, &x = self.values]`. The list drives the
 /// copies between host and device. `docs/kernels.md` describes what the body may contain; anything
 /// else is a compile error. `kernel!(..).named("flux")` labels the kernel for profilers.
+///
+/// Some algorithms take a kernel of two arguments: a [`Setter`], `|item, position|`, whose own index is
+/// the position; or an operator, `|a, b|`.
 ///
 /// ```
 /// # use aureole_backend_host::Host;
@@ -108,7 +115,7 @@ pub use atomic::{Atomic, AtomicNumber};
 /// # Ok::<(), aureole_memory_core::Error>(())
 /// ```
 pub use aureole_kernel_macros::device;
-pub use closure::{Kernel, ValueKernel};
+pub use closure::{Kernel, PureKernel, Setter, ValueKernel};
 pub use domain::{Domain, Indices};
 pub use fill::Fill;
 pub use for_each::Loops;

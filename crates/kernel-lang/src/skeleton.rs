@@ -1,24 +1,29 @@
-//! For writers of algorithms: runs a kernel inside a loop of one's own.
+//! For writers of algorithms: runs kernels inside a loop of one's own.
 //!
-//! An algorithm binds its kernel, and [runs](Prepared::run) it with a launch of its own. On a native
-//! backend that calls the [`Body`] from Rust, through [`launch_native`]. On a device it wraps the body
-//! in a block-level C++ [`Skeleton`], through [`launch_device`].
+//! An algorithm binds its kernels, and [runs](Prepared::run) them with a launch of its own. On a native
+//! backend that calls each [`Body`] from Rust, through [`launch_native`]. On a device it hands them to a
+//! block-level C++ [`Skeleton`], through [`launch_device`].
 
 use std::{ops::Range, path::Path};
 
 pub use aureole_memory_core::{Arguments, profile::hooks::Span};
 use aureole_memory_core::{
-    Backend, DeviceTask, Error, Launch, Program, Result, Site, Task,
+    Backend, DeviceTask, Error, Instructions, Launch, Program, Result, Site, Task,
     profile::{Activity, hooks::Name},
 };
 
 use crate::fault::{self, InKernel};
 pub use crate::{
     Function,
+    capture::by_value,
+    closure::Closure,
+    fault::catch_faults,
+    operand::{Address, Composite, Operand},
+    prefetch::{PREFETCH_ITEMS, prefetch},
     source::{Probe, Source},
 };
 
-/// A kernel that has been bound, and waits for its launch.
+/// Kernels that have been bound, and wait for their launch.
 #[must_use = "a kernel does nothing until it is run"]
 pub struct Prepared<K> {
     pub(crate) body: K,
@@ -37,16 +42,35 @@ impl From<Label> for Name {
 }
 
 impl<K> Prepared<K> {
+    /// A body of an algorithm's own, which the profile lists under `origin`.
+    #[inline(always)]
+    pub fn new(body: K, origin: Site) -> Self {
+        Self { body, label: Label { origin, text: None } }
+    }
+
+    /// Wraps the body.
+    #[inline(always)]
+    pub fn map<L>(self, wrap: impl FnOnce(K) -> L) -> Prepared<L> {
+        Prepared { body: wrap(self.body), label: self.label }
+    }
+
+    /// Both, for one launch. It takes the first label that there is, or else the place of `self`.
+    #[inline(always)]
+    pub fn and<L>(self, other: Prepared<L>) -> Prepared<(K, L)> {
+        let label = Label { text: self.label.text.or(other.label.text), ..self.label };
+        Prepared { body: (self.body, other.body), label }
+    }
+
     /// Has `launch` call the body at every index that it was bound for, and keeps the books of the
     /// arrays and of the profile.
     #[inline(always)]
-    pub fn run<A, R, T>(
+    pub fn run<T>(
         self,
         backend: &impl Backend,
         launch: impl FnOnce(K, &mut Span) -> Result<T>,
     ) -> Result<T>
     where
-        K: Body<A, R>,
+        K: Operand + Copy,
     {
         let mut span = Span::open(Activity::Kernel, self.label, 0);
         let value = launch(self.body, &mut span)?;
@@ -55,108 +79,98 @@ impl<K> Prepared<K> {
     }
 }
 
-/// A kernel from `A` to `R` whose captures are ready for a launch.
-pub trait Body<A, R>: Copy + Sync {
+/// A kernel from `A` to `R` whose captures are ready for a launch. Its C++ form is called in the same
+/// way, and has the same `prefetch`.
+pub trait Body<A, R>: Operand + Copy + Sync {
+    /// Whether it writes an array at its own index. One that does not may be given an index twice.
+    const WRITES: bool;
+
     /// Runs the kernel natively.
     ///
     /// # Safety
     ///
     /// The call is made by a task of [`launch_native`], on the backend that the kernel was bound
-    /// for. If it was bound for a domain, `argument` is a position in it that no other call is given.
+    /// for. If it was bound for a domain, `argument` is or ends with a position in it that no other
+    /// call is given.
     unsafe fn call(&self, argument: A) -> R;
-
-    #[doc(hidden)]
-    fn pack(&self, arguments: &mut Arguments);
-
-    #[doc(hidden)]
-    fn commit(&self, backend: &impl Backend) -> Result<()>;
-
-    #[doc(hidden)]
-    fn write(&self, source: &mut Source) -> BodySource;
 }
 
-/// A [`Body`] whose argument is a position in a domain of `D` dimensions.
-pub trait IndexBody<const D: usize, R>: Body<usize, R> {
-    /// Runs the kernel natively, at an index rather than at its position.
+/// A [`Body`] whose argument is a position in a domain.
+pub trait IndexBody<R>: Body<usize, R> {
+    /// Runs the kernel natively at each position in turn, in a loop that vectorises. `take` is given
+    /// the number of earlier results, and the result.
     ///
     /// # Safety
     ///
-    /// That of [`Body::call`], for the position of `index`.
-    unsafe fn call_at(&self, index: [usize; D]) -> R;
+    /// That of [`Body::call`], for each position.
+    #[inline(always)]
+    unsafe fn visit(&self, positions: Range<usize>, mut take: impl FnMut(usize, R)) {
+        for k in 0..positions.end - positions.start {
+            // SAFETY: the caller's.
+            take(k, unsafe { self.call(positions.start + k) });
+        }
+    }
+
+    /// Asks for what [`PREFETCH_ITEMS`] positions are sure to read. They need not be in the domain.
+    fn prefetch(&self, position: usize);
 }
 
-#[doc(hidden)]
-pub struct BodySource {
-    pub(crate) origin: Site,
-    pub(crate) parameters: String,
-    pub(crate) lambda: String,
-}
-
-/// The C++ around a kernel, with the arguments of one launch.
+/// A C++ function that the threads of a block run together.
 pub trait Skeleton {
-    /// Threads in a block.
+    /// The function's name in the namespace `au`. It takes `launch`, and then the operands.
+    const NAME: &'static str;
+    /// The C++ that defines it, which can use the prelude.
+    const HEADERS: &'static [&'static str];
+    /// Threads in a block, which is its first template argument.
     const THREADS: u32;
-
-    /// Writes the C++, which may depend on the type `Self` and on nothing else.
-    fn write(source: &mut Source) -> SkeletonSource;
-
-    /// Appends the arguments for [`SkeletonSource::parameters`].
-    fn pack(&self, arguments: &mut Arguments);
-}
-
-/// The text of a [`Skeleton`].
-pub struct SkeletonSource {
-    /// The algorithm's name, for profilers. It is part of a C++ name.
-    pub name: &'static str,
-    /// Definitions, which can use the prelude and the functions written so far.
-    pub definitions: String,
-    /// The entry point's own parameters, separated by commas.
-    pub parameters: String,
-    /// The entry point's statements. They can use `launch`, and call `body(argument)`.
-    pub statements: String,
+    /// Its other template arguments.
+    const CONSTANTS: &'static [usize] = &[];
+    /// The blocks that the compiler leaves registers for on one multiprocessor, unless it is to choose.
+    const RESIDENT_BLOCKS: Option<u32> = None;
 }
 
 /// The size of a device launch.
 pub struct Grid<'a> {
     /// Blocks, at least one.
     pub blocks: u32,
-    /// Bytes of zeroed memory at `launch.scratch`.
-    pub scratch: usize,
+    /// Bytes that the program uses at `launch.board`: see [`DeviceTask::board`].
+    pub board: usize,
     /// Receives the words that the program posts with `au::post`.
     pub reply: &'a mut [u32],
 }
 
-/// Launches `body` inside `skeleton`, on a backend of the device form.
+/// Launches the skeleton `S`, on a backend of the device form.
 ///
 /// # Safety
 ///
-/// The skeleton's C++ is sound on this grid with these arguments, posts every word of the reply
-/// once, and calls `body` as [`Body::call`] requires of native code.
-pub unsafe fn launch_device<A, R, K: Body<A, R>, S: Skeleton>(
+/// The skeleton's C++ is sound on this grid with these operands, posts every word of the reply once,
+/// uses the board only as `au::Board` of `aureole-parallel-algos` does, and calls each body as
+/// [`Body::call`] requires of native code.
+#[track_caller]
+pub unsafe fn launch_device<S: Skeleton, O: Operand>(
     backend: &impl Backend,
-    body: K,
-    skeleton: S,
-    Grid { blocks, scratch, reply }: Grid<'_>,
+    operands: O,
+    Grid { blocks, board, reply }: Grid<'_>,
     span: &mut Span,
 ) -> Result<()> {
-    let mut arguments = Arguments::default();
-    skeleton.pack(&mut arguments);
-    body.pack(&mut arguments);
+    let (mut arguments, caller) = (Arguments::default(), fault::site());
+    operands.pack(&mut arguments);
     let program = || {
         let mut source = Source::default();
-        let (body, skeleton) = (body.write(&mut source), S::write(&mut source));
+        let operands = operands.write(&mut source);
+        let origin = source.origin.unwrap_or(caller);
         match source.recursive {
-            Some(function) => Err(Error::Recursive { origin: body.origin, function }),
-            None => Ok(assemble(source, body, skeleton, S::THREADS)),
+            Some(function) => Err(Error::Recursive { origin, function }),
+            None => Ok(assemble::<S>(source, origin, &operands)),
         }
     };
     let task = DeviceTask {
-        key: typeid::of::<(K, S)>(),
+        key: typeid::of::<(S, O)>(),
         program: &program,
         arguments: arguments.bytes(),
         blocks,
         threads: S::THREADS,
-        scratch,
+        board,
         reply,
         span,
     };
@@ -166,32 +180,33 @@ pub unsafe fn launch_device<A, R, K: Body<A, R>, S: Skeleton>(
 
 const PRELUDE: &str = concat!(
     include_str!("prelude/types.cuh"),
+    include_str!("prelude/words.cuh"),
     include_str!("prelude/deferred.cuh"),
     include_str!("prelude/numbers.cuh"),
     include_str!("prelude/integers.cuh"),
     include_str!("prelude/atomics.cuh"),
 );
 
-fn assemble(source: Source, body: BodySource, skeleton: SkeletonSource, threads: u32) -> Program {
-    let BodySource { origin, parameters: captures, lambda } = body;
-    let SkeletonSource { name, definitions, parameters, statements } = skeleton;
+fn assemble<S: Skeleton>(source: Source, origin: Site, operands: &str) -> Program {
+    let Source { definitions, parameters, sites, .. } = source;
+    let (name, headers, threads) = (S::NAME, S::HEADERS.concat(), S::THREADS);
     let file = Path::new(origin.file()).file_stem().unwrap_or_default().to_string_lossy();
     let file = file.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     let entry = format!("{name}_{file}_{}", origin.line());
-    let (prelude, functions) = (PRELUDE, source.definitions);
+    let constants: String = S::CONSTANTS.iter().map(|constant| format!(", {constant}")).collect();
+    let resident = S::RESIDENT_BLOCKS.map_or_else(String::new, |blocks| format!(", {blocks}"));
     let text = format!(
-        "{prelude}\n{functions}{definitions}\n\
-         extern \"C\" __global__ void __launch_bounds__({threads}) {entry}(\n    \
-         const au::Launch launch, {parameters}{captures}) {{\n  \
-         const auto body = au::reporting(launch, {lambda});\n  \
-         {statements}\n}}\n"
+        "{PRELUDE}\n{headers}\n{definitions}\n\
+         extern \"C\" __global__ void __launch_bounds__({threads}{resident}) {entry}(\n    \
+         const au::Launch launch{parameters}) {{\n  \
+         au::{name}<{threads}{constants}>(launch, {operands});\n}}\n"
     );
-    Program { entry, source: text, origin, sites: source.sites }
+    Program { entry, source: text, origin, sites }
 }
 
 /// Has a native backend call `run` on disjoint ranges that cover `0..units`. `items` is the number
 /// of calls of the kernel in all of them. Mark `run` as `#[inline(always)]`, so that it is compiled
-/// for the processor's vector instructions.
+/// for the instructions that it is given, which the processor has.
 ///
 /// # Safety
 ///
@@ -201,7 +216,7 @@ pub unsafe fn launch_native(
     backend: &impl Backend,
     units: usize,
     items: usize,
-    run: impl Fn(Range<usize>) + Sync,
+    run: impl Fn(Range<usize>, Instructions) + Sync,
 ) -> Result<()> {
     let task = NativeTask { units, items, run };
     // SAFETY: the caller's.
@@ -214,7 +229,7 @@ struct NativeTask<F> {
     run: F,
 }
 
-impl<F: Fn(Range<usize>) + Sync> Task for NativeTask<F> {
+impl<F: Fn(Range<usize>, Instructions) + Sync> Task for NativeTask<F> {
     fn units(&self) -> usize {
         self.units
     }
@@ -225,7 +240,13 @@ impl<F: Fn(Range<usize>) + Sync> Task for NativeTask<F> {
 
     #[inline(always)]
     unsafe fn run(&self, units: Range<usize>) {
+        // SAFETY: the caller's.
+        unsafe { self.run_with(units, Instructions::Baseline) }
+    }
+
+    #[inline(always)]
+    unsafe fn run_with(&self, units: Range<usize>, instructions: Instructions) {
         let _marker = InKernel::enter();
-        (self.run)(units);
+        (self.run)(units, instructions);
     }
 }

@@ -74,7 +74,12 @@ pub fn any_value<T>() -> T {
 #[derive(Default)]
 pub struct Source {
     pub(crate) definitions: String,
+    /// The entry point's, each after a comma.
+    pub(crate) parameters: String,
+    /// Where the first kernel was written.
+    pub(crate) origin: Option<Site>,
     pub(crate) sites: Vec<Site>,
+    names: usize,
     /// A function that was found to call itself, which leaves the source unusable.
     pub(crate) recursive: Option<String>,
     structs: HashMap<Type, String>,
@@ -83,6 +88,25 @@ pub struct Source {
 }
 
 impl Source {
+    /// Gives the entry point one more parameter of a C++ type, and returns its name.
+    pub fn parameter(&mut self, of: &str) -> String {
+        let name = self.new_name("given");
+        self.parameters += &format!(",\n    {of} {name}");
+        name
+    }
+
+    /// Adds the C++ that `definition` writes for a new name, and returns the name.
+    pub fn define(&mut self, definition: impl FnOnce(&str) -> String) -> String {
+        let name = self.new_name("Defined");
+        self.definitions += &definition(&name);
+        name
+    }
+
+    fn new_name(&mut self, stem: &str) -> String {
+        self.names += 1;
+        format!("{stem}{}", self.names)
+    }
+
     /// The C++ name of a type. A struct is defined when it is first named.
     pub fn type_name(&mut self, of: Type) -> String {
         match of {

@@ -62,15 +62,16 @@ impl Parse for Capture {
 impl Kernel {
     pub(crate) fn expand(&self) -> Result<TokenStream> {
         let closure = &self.closure;
-        let [parameter] = closure.inputs.iter().collect::<Vec<_>>()[..] else {
+        let parameters: Vec<_> = closure.inputs.iter().collect();
+        if !(1..=2).contains(&parameters.len()) {
             let (open, inputs, close) =
                 (&closure.inputs_begin, &closure.inputs, &closure.inputs_end);
             let bars = quote!(#open #inputs #close);
             return Err(Error::new_spanned(
                 bars,
-                "a kernel takes one argument: `|i| ..`, or `|[i, j]| ..`",
+                "a kernel takes an index, `|i| ..` or `|[i, j]| ..`; a setter or an operator takes two arguments",
             ));
-        };
+        }
 
         if let Some(keyword) = &closure.asyncness {
             return unsupported(
@@ -92,7 +93,7 @@ impl Kernel {
             }
             lower.declare(&capture.name, format!("capture{position}"), capture.role);
         }
-        let argument = lower.bind_argument(parameter)?;
+        let (parameter, argument) = lower.bind_arguments(&parameters)?;
         let body = lower.body(&closure.body)?;
 
         let (mut captures, mut pattern) = (quote!(()), quote!(()));

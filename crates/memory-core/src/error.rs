@@ -60,9 +60,21 @@ pub enum Error {
     #[error("a loop of shape {shape:?} has more than 2^64 - 1 indices")]
     TooManyIndices { shape: Vec<usize> },
 
-    /// An algorithm had more to write than an output could take.
-    #[error("the {output} output has length {len}, and needs {needed}")]
-    OutputTooShort { output: &'static str, len: usize, needed: usize },
+    /// An algorithm had more to write than an output could take. Outputs are counted from 1.
+    #[error("output {output} has room for {len} items, and needs room for {needed}")]
+    OutputTooShort { output: usize, len: usize, needed: usize },
+
+    /// Inputs that go item by item do not have one length.
+    #[error("one input has {first} items, and the other {second}")]
+    UnequalInputs { first: usize, second: usize },
+
+    /// An algorithm cannot count so far.
+    #[error("the input has {len} items, and this algorithm takes at most {most}")]
+    TooManyItems { len: usize, most: usize },
+
+    /// Two neighbouring offsets do not make a segment.
+    #[error("the offsets {} and {} do not bound a segment of {len} items", range.start, range.end)]
+    BadOffsets { range: Range<usize>, len: usize },
 
     /// An array was used on a queue that does not share its memory.
     #[error(

@@ -4,7 +4,7 @@ use std::{any::TypeId, ops::Range};
 
 use smallvec::SmallVec;
 
-use crate::{Element, Error, Result, Site, bytes_of, profile::hooks::Span};
+use crate::{Element, Error, Instructions, Result, Site, bytes_of, profile::hooks::Span};
 
 /// Work for [`Backend::launch`](crate::Backend::launch).
 pub enum Launch<'a, T> {
@@ -44,13 +44,24 @@ pub trait Task: Sync {
         self.units()
     }
 
-    /// Runs some units. Implementations are `#[inline(always)]`, so that a backend can compile the
-    /// loop and its body for several instruction sets.
+    /// Runs some units. Implementations are `#[inline(always)]`, so that [`Instructions::run`] can
+    /// compile the loop and its body for each set.
     ///
     /// # Safety
     ///
     /// `units` lies in `0..self.units()`, and no unit is run twice.
     unsafe fn run(&self, units: Range<usize>);
+
+    /// The same, for a task that can name some instructions itself.
+    ///
+    /// # Safety
+    ///
+    /// That of [`run`](Self::run), and the processor has the instructions.
+    #[inline(always)]
+    unsafe fn run_with(&self, units: Range<usize>, _instructions: Instructions) {
+        // SAFETY: the caller's.
+        unsafe { self.run(units) }
+    }
 }
 
 /// The task type of a launch that has no native form.
@@ -74,8 +85,9 @@ pub struct DeviceTask<'a> {
     pub blocks: u32,
     /// Threads in a block.
     pub threads: u32,
-    /// Bytes of device memory that the program finds zeroed, and may leave in any state.
-    pub scratch: usize,
+    /// Bytes of the queue's board that the program uses. The board is device memory that starts as zeros,
+    /// is left as each launch leaves it, and starts anew within [`BOARD_LIFE`](Self::BOARD_LIFE) uses.
+    pub board: usize,
     /// Words that the program posts to the host. The launch waits for them, if there are any.
     pub reply: &'a mut [u32],
     /// For the profile. A backend may stamp it just before the launch and just after.
@@ -85,6 +97,9 @@ pub struct DeviceTask<'a> {
 impl DeviceTask<'_> {
     /// The greatest length of [`reply`](Self::reply).
     pub const MAX_REPLY: usize = 4096;
+
+    /// The most launches that one board serves, so that each can mark its words with a 32-bit number.
+    pub const BOARD_LIFE: u32 = u32::MAX;
 }
 
 /// The arguments of a device launch, each at its C alignment.

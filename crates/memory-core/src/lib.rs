@@ -8,34 +8,42 @@
 //! - A [`Pool`] lets a backend with a slow allocator reuse its blocks.
 //! - The [`profile`] shows what was launched, copied and allocated, and from which line.
 
+mod answer;
 mod array;
 mod backend;
 mod buffer;
 mod element;
 mod error;
+mod instructions;
 mod launch;
 mod map;
 mod mirror;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod node;
+mod pending;
 mod pool;
 pub mod profile;
 mod queue;
+mod scalar;
 mod shaped;
 mod view;
 mod write_only;
 
+pub use answer::Answer;
 pub use array::Array;
 pub use backend::{ALIGNMENT, Backend, Direction, Form, POISON, Shape, Space, heap};
 pub use element::{Element, Member, Type, Value, bytes_of, bytes_of_mut};
 pub use error::{Error, Fault, FaultKind, Result, Site};
+pub use instructions::Instructions;
 pub use launch::{Arguments, DeviceTask, Launch, Program, Task};
 pub use map::MemoryMap;
 pub use mirror::{PendingWrite, Residence};
 pub use node::{Node, launched_ranks};
+pub use pending::Pending;
 pub use pool::{Idle, Pool};
 pub use queue::{Event, Marker, Record};
+pub use scalar::{Scalar, ScalarView};
 pub use shaped::{AtomicView, Flat, Row, Shaped, Single, Width};
 pub use view::{View, ViewMut};
 pub use write_only::WriteOnly;

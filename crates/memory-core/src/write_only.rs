@@ -25,6 +25,11 @@ impl<V> WriteOnly<V> {
         self.0
     }
 
+    /// The plain view, borrowed.
+    pub fn get_ref(&self) -> &V {
+        &self.0
+    }
+
     /// This is what `&mut view` means in a kernel's capture list.
     pub fn view_mut(self) -> Self {
         self

@@ -3,129 +3,169 @@
 use std::marker::PhantomData;
 
 use aureole_kernel_lang::{
-    Domain, Kernel,
+    Indices, Kernel,
     skeleton::{
-        Arguments, Body, Grid, Skeleton, SkeletonSource, Source, Span, launch_device, launch_native,
+        Address, Grid, IndexBody, Skeleton, Span, by_value, catch_faults, launch_device,
+        launch_native,
     },
 };
-use aureole_memory_core::{Backend, Form, Result, Value};
-use smallvec::{SmallVec, smallvec};
+use aureole_memory_core::{Answer, Backend, Form, Result, Value};
 
 use crate::{
-    Reducer,
-    tuning::{HOST_FOLD_WORDS, LANES, REDUCE_BATCH, REDUCE_THREADS, native_chunk, reduce_blocks},
+    Delivers, Reducer,
+    device::COMMON,
+    ends::Opened,
+    native::{Scratch, fold, merge_all},
+    reducer::OnDevice,
+    tuning::{
+        HOST_FOLD_WORDS, MOST_ITEM_BYTES, PREFETCHED_LEN, REDUCE_THREADS, board_bytes,
+        reduce_batch, reduce_blocks, reduce_chunk,
+    },
 };
 
-pub(crate) fn reduce<B: Backend, T: Value, R: Reducer<T>, const D: usize>(
-    backend: &B,
-    domain: &Domain<D>,
-    kernel: impl Kernel<B, T, D>,
-) -> Result<R::State> {
-    if domain.is_empty() {
-        return Ok(R::IDENTITY);
+/// Delivers what `finish` makes of the state of all the values.
+///
+/// # Safety
+///
+/// `finish` is the reducer's own, unless the launcher waits.
+#[inline]
+pub(crate) unsafe fn reduce<L: Delivers<A> + ?Sized, A, T: Value, R: Reducer<T>>(
+    launcher: &L,
+    (len, values): Opened<impl IndexBody<T>>,
+    reducer: R,
+    finish: impl FnOnce(R::State) -> A,
+) -> Result<L::Reply> {
+    const {
+        assert!(size_of::<R::State>() <= MOST_ITEM_BYTES, "a reducer's state has at most 512 bytes")
+    };
+    if len == 0 {
+        return of_nothing(launcher, reducer, finish);
     }
-    // SAFETY: the kernel is bound for these indices, on a backend of the form that each arm needs.
-    kernel.bind(backend, domain)?.run(backend, |body, span| unsafe {
-        if const { matches!(B::FORM, Form::Native) } {
-            natively::<T, R>(backend, domain.len(), body)
+    let backend = launcher.queue();
+    // SAFETY: the values are bound for this length, on a backend of the form that each arm needs.
+    values.run(backend, |body, span| unsafe {
+        if const { matches!(<L::Backend>::FORM, Form::Native) } {
+            launcher.ready(natively(backend, len, body, reducer, finish)?)
         } else {
-            on_device::<T, R>(backend, domain.len(), body, span)
+            on_device(launcher, len, body, reducer, finish, span)
         }
     })
 }
 
+pub(crate) fn of_nothing<L: Delivers<A> + ?Sized, A, T: Value, R: Reducer<T>>(
+    launcher: &L,
+    reducer: R,
+    finish: impl FnOnce(R::State) -> A,
+) -> Result<L::Reply> {
+    launcher.ready(catch_faults(|| finish(reducer.identity()))?)
+}
+
+/// The same, over a kernel's indices.
+///
 /// # Safety
 ///
-/// `body` is bound for `len` indices on `backend`.
-unsafe fn natively<T: Value, R: Reducer<T>>(
+/// That of [`reduce`].
+#[inline]
+pub(crate) unsafe fn over_indices<
+    L: Delivers<A> + ?Sized,
+    A,
+    T: Value,
+    R: Reducer<T>,
+    const D: usize,
+>(
+    launcher: &L,
+    indices: impl Indices<D>,
+    kernel: impl Kernel<L::Backend, T, D>,
+    reducer: R,
+    finish: impl FnOnce(R::State) -> A,
+) -> Result<L::Reply> {
+    let domain = indices.into_domain()?;
+    if domain.is_empty() {
+        return of_nothing(launcher, reducer, finish);
+    }
+    let values = (domain.len(), kernel.bind(launcher.queue(), &domain)?);
+    // SAFETY: the caller's.
+    unsafe { reduce(launcher, values, reducer, finish) }
+}
+
+/// # Safety
+///
+/// `body` is bound for `len` positions on `backend`.
+#[inline]
+unsafe fn natively<A, T: Value, R: Reducer<T>>(
     backend: &impl Backend,
     len: usize,
-    body: impl Body<usize, T>,
-) -> Result<R::State> {
-    let chunk = native_chunk(len);
-    let mut partials: SmallVec<[R::State; 32]> = smallvec![R::IDENTITY; len.div_ceil(chunk)];
-    let slots = crate::Disjoint(partials.as_mut_ptr());
-
-    // SAFETY: the chunks are disjoint and cover the indices, and each has a slot of its own.
+    body: impl IndexBody<T>,
+    reducer: R,
+    finish: impl FnOnce(R::State) -> A,
+) -> Result<A> {
+    let chunk = reduce_chunk(len);
+    let mut states = Scratch::<R::State>::new(len.div_ceil(chunk));
+    let slots = states.address();
+    // SAFETY: the chunks are disjoint and cover the positions, and each fills a slot of its own.
     unsafe {
         launch_native(
             backend,
             len.div_ceil(chunk),
             len,
             #[inline(always)]
-            move |units| {
+            move |units, _| {
+                let (reducer, body) = (reducer, body);
                 for unit in units {
-                    let mut next = unit * chunk;
-                    let (last, mut lanes) = (next + chunk.min(len - next), R::open());
-                    while last - next >= LANES {
-                        for lane in 0..LANES {
-                            R::put(&mut lanes, lane, body.call(next + lane));
-                        }
-                        R::end_row(&mut lanes);
-                        next += LANES;
-                    }
-                    if next < last {
-                        for lane in 0..last - next {
-                            R::put(&mut lanes, lane, body.call(next + lane));
-                        }
-                        for lane in last - next..LANES {
-                            R::put(&mut lanes, lane, R::neutral());
-                        }
-                        R::end_row(&mut lanes);
-                    }
-                    slots.at(unit).write(R::close(&mut lanes));
+                    let positions = unit * chunk..unit * chunk + chunk.min(len - unit * chunk);
+                    slots.at(unit).write(fold(&reducer, &body, positions, len >= PREFETCHED_LEN));
                 }
             },
         )?;
+        catch_faults(|| finish(merge_all(&reducer, states.items())))
     }
-    Ok(partials.into_iter().fold(R::IDENTITY, R::merge))
 }
 
 /// # Safety
 ///
-/// `body` is bound for `len` indices on `backend`.
-unsafe fn on_device<T: Value, R: Reducer<T>>(
-    backend: &impl Backend,
+/// `body` is bound for `len` positions on the launcher's backend, and that of [`reduce`].
+#[inline]
+unsafe fn on_device<L: Delivers<A> + ?Sized, A, T: Value, R: Reducer<T>>(
+    launcher: &L,
     len: usize,
-    body: impl Body<usize, T>,
+    body: impl IndexBody<T>,
+    reducer: R,
+    finish: impl FnOnce(R::State) -> A,
     span: &mut Span,
-) -> Result<R::State> {
-    let blocks = reduce_blocks(len, backend.shape().processors);
-    let folds = blocks > 1 && blocks * R::WORDS > HOST_FOLD_WORDS;
-    let (states, scratch) = if folds { (1, 4 + 4 * blocks * R::WORDS) } else { (blocks, 0) };
+) -> Result<L::Reply> {
+    let (backend, batch, words) = (launcher.queue(), Reduce::<T, R>::CONSTANTS[0], R::State::WORDS);
+    let blocks = reduce_blocks(len, batch, backend.shape().processors);
+    let host_folds =
+        L::WAITS && blocks * words <= HOST_FOLD_WORDS && blocks <= REDUCE_THREADS as usize;
+    let folds = blocks > 1 && !host_folds;
+    let (posted, board) = if folds { (1, board_bytes(blocks, words)) } else { (blocks, 0) };
 
-    let mut reply: SmallVec<[u32; HOST_FOLD_WORDS]> = smallvec![0; states * R::WORDS];
-    let grid = Grid { blocks: blocks as u32, scratch, reply: &mut reply };
-    let skeleton = Reduce::<T, R> { len, folds, reducer: PhantomData };
-    // SAFETY: `au::reduce` calls the body once for each index, and posts this many states.
-    unsafe { launch_device(backend, body, skeleton, grid, span)? };
-    Ok(reply.chunks_exact(R::WORDS).map(R::load).fold(R::IDENTITY, R::merge))
+    let launch = |destination, reply: &mut [u32]| {
+        let common = (Address(destination), by_value(len), by_value(folds));
+        let operands = (common, OnDevice::new(reducer, batch), body);
+        let grid = Grid { blocks: blocks as u32, board, reply };
+        // SAFETY: `au::reduce` calls the body once for each position.
+        unsafe { launch_device::<Reduce<T, R>, _>(backend, operands, grid, span) }
+    };
+    let read = |reply: &[u32]| {
+        let mut states = Scratch::<R::State>::new(posted);
+        // SAFETY: the blocks have posted this many states.
+        unsafe {
+            for (k, words) in reply.chunks_exact(words).enumerate() {
+                states.address().at(k).write(R::State::load(words));
+            }
+            catch_faults(|| finish(merge_all(&reducer, states.items())))
+        }
+    };
+    // SAFETY: `au::deliver` writes the result, or posts the states.
+    unsafe { launcher.deliver(posted * words, launch, read) }
 }
 
-struct Reduce<T, R> {
-    len: usize,
-    folds: bool,
-    reducer: PhantomData<(T, R)>,
-}
+struct Reduce<T, R>(PhantomData<(T, R)>);
 
 impl<T: Value, R: Reducer<T>> Skeleton for Reduce<T, R> {
+    const NAME: &'static str = "reduce";
+    const HEADERS: &'static [&'static str] = &[COMMON, include_str!("device/reduce.cuh")];
     const THREADS: u32 = REDUCE_THREADS;
-
-    fn write(source: &mut Source) -> SkeletonSource {
-        let mut definitions = include_str!("reduce.cuh").to_owned();
-        let reducer = R::device_type::<REDUCE_BATCH>(source, &mut definitions);
-        SkeletonSource {
-            name: "reduce",
-            definitions,
-            parameters: "const au::usize len, const bool folds".into(),
-            statements: format!(
-                "au::reduce<{reducer}, {REDUCE_THREADS}, {REDUCE_BATCH}>(launch, len, folds, body);"
-            ),
-        }
-    }
-
-    fn pack(&self, arguments: &mut Arguments) {
-        arguments.push(self.len);
-        arguments.push(self.folds);
-    }
+    const CONSTANTS: &'static [usize] = &[reduce_batch(size_of::<T>(), R::COMMUTES)];
 }

@@ -1,42 +1,119 @@
-//! The sizes that the algorithms are tuned by.
+//! The sizes that the algorithms are tuned by, with their measurements. Those that shape a float's
+//! rounding depend on lengths and types alone, or on the device, so that results repeat.
 
-/// Values in a row of a native reduction. With 32 or fewer, LLVM unrolls the row before it
-/// vectorises, and then gathers across rows, which makes an integer minimum five times slower.
+// Reductions on a CPU.
+
+/// Values in a row. With 32 or fewer, LLVM unrolls the row before it vectorises, and then gathers across
+/// rows, which makes an integer minimum five times slower.
 pub(crate) const LANES: usize = 128;
 
-/// Items in one unit of a native reduction or partition. It depends on the length alone, so that
-/// float sums do not depend on the number of threads. A square root gives long loops enough units
-/// to balance, while their serial merging stays negligible.
-pub(crate) fn native_chunk(len: usize) -> usize {
-    (8 * len.isqrt()).next_multiple_of(LANES)
+/// Up to this many values are not worth opening lanes for.
+pub(crate) const SERIAL_ITEMS: usize = 32;
+
+/// Items in one unit. A square root gives long loops enough units to balance, while their serial merging
+/// stays negligible.
+pub(crate) fn reduce_chunk(len: usize) -> usize {
+    (16 * len.isqrt()).next_multiple_of(LANES)
 }
 
-/// Threads in a block of a reduction. On an H200, 256 are 6% slower on small sums, and 1,024 are 10%
-/// slower on small reproducible ones.
+/// From this length on a loop asks for its items ahead, by this many.
+pub(crate) const PREFETCHED_LEN: usize = 1 << 18;
+pub(crate) const AHEAD_ITEMS: usize = 512;
+
+// Partition, select and scan on a CPU.
+
+/// Items that are read and classed before they are moved.
+pub(crate) const BLOCK: usize = 256;
+
+/// Items in one unit, which is a multiple of `BLOCK`.
+pub(crate) fn sweep_chunk(len: usize, item_bytes: usize) -> usize {
+    (32 * len.isqrt()).min((64 << 10) / item_bytes).next_multiple_of(BLOCK)
+}
+
+/// Outputs of this size and more are written round the cache.
+pub(crate) const STREAMED_BYTES: usize = 32 << 20;
+
+// Reductions on a GPU.
+
+/// Threads in a block. On an H200, 256 are 6% slower on small sums, and 1,024 are 10% slower on small
+/// reproducible ones.
 pub(crate) const REDUCE_THREADS: u32 = 512;
 
-/// Values that a GPU thread computes before it hands them to the reducer. With 4, a large
-/// reproducible sum is 6% slower on an H200.
-pub(crate) const REDUCE_BATCH: usize = 8;
+/// Values that a thread computes before it hands them to the reducer. With 4, a large reproducible sum is
+/// 6% slower on an H200. In order, a thread's values are neighbours, so a batch stays within two sectors.
+pub(crate) const fn reduce_batch(value_bytes: usize, commutes: bool) -> usize {
+    match if commutes { 192 } else { 64 } / value_bytes {
+        0 | 1 => 1,
+        2 | 3 => 2,
+        4..8 => 4,
+        _ => 8,
+    }
+}
 
 /// Blocks in a reduction. Two for each multiprocessor leave the fewest states to merge, which saves
 /// 1 to 4 µs at 2^22 items on an H200. Four keep more loads in flight, which saves 2 µs at 2^28.
-pub(crate) fn reduce_blocks(len: usize, processors: usize) -> usize {
-    let tiles = len.div_ceil(REDUCE_THREADS as usize * REDUCE_BATCH);
+pub(crate) fn reduce_blocks(len: usize, batch: usize, processors: usize) -> usize {
+    let tiles = len.div_ceil(REDUCE_THREADS as usize * batch);
     tiles.min(processors * if tiles < 64 * processors { 2 } else { 4 })
 }
 
-/// Up to this many words, the blocks post their states and the host merges them. That is 1.4 µs
-/// quicker on an H200 than having the last block do it, until the words become many.
+/// Up to this many words, the blocks post their states and the host merges them, which saves a round trip
+/// on the device.
 pub(crate) const HOST_FOLD_WORDS: usize = 1024;
 
-pub(crate) const PARTITION_THREADS: u32 = 512;
+// Segmented reductions.
 
-/// Items that a GPU thread holds in registers during a partition.
-pub(crate) const fn partition_items(item_bytes: usize) -> usize {
-    match 96 / item_bytes {
-        0 => 1,
-        items @ 1..=24 => items,
-        _ => 24,
+/// On a GPU, a segment of up to this many items is left to one thread.
+pub(crate) const SHORT_SEGMENT: usize = 32;
+pub(crate) const SEGMENT_THREADS: u32 = 256;
+pub(crate) const SEGMENT_RESIDENT_BLOCKS: u32 = 4;
+
+/// The steps of the path that a GPU's warp takes.
+pub(crate) fn segment_share(steps: usize, lanes: usize, processors: usize) -> usize {
+    let warps = processors * (SEGMENT_RESIDENT_BLOCKS * SEGMENT_THREADS) as usize / lanes;
+    steps.div_ceil(warps).next_multiple_of(8 * lanes)
+}
+
+// Partition, select and scan on a GPU. The times are those of a two-way partition of 2^28 `i32`s on an
+// H100, which takes 770 µs, where a copy takes 715.
+
+/// The largest item that a block can stage one of for each thread.
+pub(crate) const MOST_ITEM_BYTES: usize = 512;
+
+/// Threads in a block. With 128 it takes 805 µs; 384 gain 2% there, and lose 6% in three ways on `f64`s.
+pub(crate) const fn sweep_threads(item_bytes: usize) -> u32 {
+    match item_bytes {
+        ..=128 => 256,
+        129..=256 => 128,
+        _ => 64,
     }
+}
+
+/// Items that a thread holds. With 24 it takes 788 µs, and with 16, 950.
+pub(crate) const fn sweep_items(item_bytes: usize) -> usize {
+    match 128 / item_bytes {
+        0 => 1,
+        items @ 1..=32 => items,
+        _ => 32,
+    }
+}
+
+/// With room for 3 blocks it takes 795 µs, and with 5, whose registers spill, 816.
+pub(crate) const SWEEP_RESIDENT_BLOCKS: u32 = 4;
+
+/// The tiles, before a block's own group, whose totals it reads singly. With none it takes 847 µs, with
+/// 64, 798, and with 224, 784.
+pub(crate) const NEAR_TILES: usize = 128;
+
+/// How far ahead a block asks for items. From 32 to 128 tiles do as well; with 256 it takes 847 µs, and with
+/// no prefetch 826.
+pub(crate) const AHEAD_TILES: usize = 64;
+
+/// With fewer tiles the input may be in the cache already. Prefetching then costs up to 7%.
+pub(crate) const PREFETCHED_TILES: usize = 2048;
+
+/// The board's size for this many slots of this many words, after the counter of `board.cuh`.
+pub(crate) fn board_bytes(slots: usize, words: usize) -> usize {
+    const COUNTER_WORDS: usize = 16;
+    (COUNTER_WORDS + slots * words) * size_of::<u64>()
 }

@@ -31,22 +31,19 @@ impl<T: Value + 'static, const D: usize, W: Cells> Grid<'_, T, D, W> {
         }
     }
 
-    /// Declares the C++ variable `grid{k}`.
+    /// Declares the C++ variable `grid{k}`, and returns the name of its address.
     pub(super) fn declare(
         k: usize,
         is_restricted: bool,
         to: &mut Declarations,
         source: &mut Source,
-    ) {
+    ) -> String {
         let (item, grid) = (source.type_name(T::TYPE), source.type_name(Self::TYPE));
         let restrict = if is_restricted { " __restrict__" } else { "" };
-        to.parameters +=
-            &format!(",\n    {item}*{restrict} data{k}, const au::Array<au::usize, {D}> shape{k}");
-        let mut width = "1".into();
-        if W::ARE_ROWS {
-            width = format!("width{k}");
-            to.parameters += &format!(", const au::usize {width}");
-        }
-        to.statements += &format!("  const {grid} grid{k}{{data{k}, shape{k}, {width}}};\n");
+        let data = source.parameter(&format!("{item}*{restrict}"));
+        let shape = source.parameter(&format!("const au::Array<au::usize, {D}>"));
+        let width = if W::ARE_ROWS { source.parameter("const au::usize") } else { "1".into() };
+        to.statements += &format!("  const {grid} grid{k}{{{data}, {shape}, {width}}};\n");
+        data
     }
 }

@@ -5,6 +5,7 @@
 
 mod grid;
 mod read;
+mod scalar;
 mod write;
 
 use aureole_memory_core::{Backend, Element, Result};
@@ -16,6 +17,12 @@ use crate::{Domain, skeleton::Arguments, source::Source};
 /// A capture list, or one capture.
 pub trait Capture {
     type Bound: Bound;
+
+    /// How many own indices from 0 the captures allow, in their first dimension.
+    #[inline]
+    fn room(&self) -> usize {
+        usize::MAX
+    }
 }
 
 #[diagnostic::on_unimplemented(
@@ -34,10 +41,24 @@ pub trait Bind<B, const D: usize>: Capture {
 )]
 pub trait ReadOnly {}
 
+/// Captures that are only copies, and so need no backend.
+#[diagnostic::on_unimplemented(
+    message = "an operator cannot capture with `&` or `&mut`",
+    note = "it also runs on the host and on other ranks; capture a copy, or put the data in its values"
+)]
+pub trait Copies: Bound + Capture<Bound = Self> {}
+
+impl Copies for () {}
+impl<T: Element> Copies for ByValue<T> {}
+impl<H: Copies, T: Copies> Copies for (H, T) {}
+
 /// Captures that are ready for a launch.
 pub trait Bound: Copy + Sync {
     /// What the native body sees.
     type Item;
+
+    /// Whether any is written at the loop's own index.
+    const HAS_OWN_CELLS: bool = false;
 
     /// # Safety
     ///
@@ -45,6 +66,10 @@ pub trait Bound: Copy + Sync {
     /// `own` is one of its indices, and no other call is given the same; or it is empty, and the
     /// captures are [`ReadOnly`].
     unsafe fn item(self, own: &[usize]) -> Self::Item;
+
+    /// Asks for what the indices from `own` on are sure to read, in a loop of one dimension.
+    #[inline(always)]
+    fn prefetch(&self, _own: usize) {}
 
     /// Appends the arguments for the parameters that [`declare`](Self::declare) adds.
     fn pack(&self, arguments: &mut Arguments);
@@ -64,13 +89,14 @@ pub trait Bound: Copy + Sync {
 pub struct Declarations {
     /// Whether there is an index in the variable `own`.
     pub(crate) has_own_index: bool,
-    pub(crate) parameters: String,
     pub(crate) statements: String,
+    /// The addresses of the slices that every index reads at its own place.
+    pub(crate) streams: Vec<String>,
 }
 
 /// `name`.
 #[derive(Clone, Copy)]
-pub struct ByValue<T>(T);
+pub struct ByValue<T>(pub(crate) T);
 
 /// Captures a copy of `value`.
 #[inline(always)]
@@ -105,7 +131,9 @@ impl<T: Element> Bound for ByValue<T> {
     }
 
     fn declare(k: usize, to: &mut Declarations, source: &mut Source) {
-        to.parameters += &format!(",\n    const {} capture{k}", source.type_name(T::TYPE));
+        let name = source.type_name(T::TYPE);
+        let value = source.parameter(&format!("const {name}"));
+        to.statements += &format!("  const auto& capture{k} = {value};\n");
     }
 }
 
@@ -135,6 +163,11 @@ impl Bound for () {
 
 impl<H: Capture, T: Capture> Capture for (H, T) {
     type Bound = (H::Bound, T::Bound);
+
+    #[inline]
+    fn room(&self) -> usize {
+        self.0.room().min(self.1.room())
+    }
 }
 
 impl<H: ReadOnly, T: ReadOnly> ReadOnly for (H, T) {}
@@ -148,6 +181,13 @@ impl<B, H: Bind<B, D>, T: Bind<B, D>, const D: usize> Bind<B, D> for (H, T) {
 
 impl<H: Bound, T: Bound> Bound for (H, T) {
     type Item = (H::Item, T::Item);
+    const HAS_OWN_CELLS: bool = H::HAS_OWN_CELLS || T::HAS_OWN_CELLS;
+
+    #[inline(always)]
+    fn prefetch(&self, own: usize) {
+        self.0.prefetch(own);
+        self.1.prefetch(own);
+    }
 
     #[inline(always)]
     unsafe fn item(self, own: &[usize]) -> Self::Item {

@@ -8,7 +8,10 @@ use aureole_memory_core::{
 
 use super::{Bind, Bound, Capture, Declarations, ReadOnly, grid::check_covers};
 use crate::{
-    Atomic, AtomicNumber, Domain, Grid, indexing::Cells, skeleton::Arguments, source::Source,
+    Atomic, AtomicNumber, Domain, Grid,
+    indexing::Cells,
+    skeleton::{Arguments, prefetch},
+    source::Source,
 };
 
 /// A view in one dimension.
@@ -50,7 +53,11 @@ impl<'a, T: AtomicNumber, B: Backend> Storage<'a> for AtomicView<'a, T, B> {
 }
 
 /// `&name`. If `AT_EVERY_INDEX`, the kernel is sure to read it at its own index, at this site.
-pub struct Read<'a, V, const AT_EVERY_INDEX: bool>(V, Site, PhantomData<&'a ()>);
+pub struct Read<'a, V, const AT_EVERY_INDEX: bool>(
+    pub(super) V,
+    pub(super) Site,
+    PhantomData<&'a ()>,
+);
 
 impl<V, const A: bool> Read<'_, V, A> {
     /// Captures a view.
@@ -136,10 +143,12 @@ impl<'a, V: Storage<'a>, const D: usize, W: Cells, const A: bool> Bound
 
 impl<'a, V: Storage<'a>, const D: usize, W: Cells, const A: bool> BoundGrid<'a, V, D, W, A> {
     fn declare_as(value: &str, k: usize, to: &mut Declarations, source: &mut Source) {
-        Grid::<V::Item, D, W>::declare(k, V::IS_RESTRICTED, to, source);
+        let data = Grid::<V::Item, D, W>::declare(k, V::IS_RESTRICTED, to, source);
+        to.streams.extend((A && D == 1 && !W::ARE_ROWS).then_some(data));
         to.statements += &format!("  const auto capture{k} = {value};\n");
         for axis in 0..if A && to.has_own_index { D } else { 0 } {
-            to.statements += &format!("  AU_ASSUME(own.items[{axis}] < shape{k}.items[{axis}]);\n");
+            to.statements +=
+                &format!("  AU_ASSUME(own.items[{axis}] < grid{k}.extents.items[{axis}]);\n");
         }
     }
 }
@@ -156,6 +165,13 @@ impl<'a, V: Storage<'a>, const A: bool> Bound for BoundSlice<'a, V, A> {
         }
     }
 
+    #[inline(always)]
+    fn prefetch(&self, own: usize) {
+        if A {
+            prefetch(self.0.0.items.wrapping_add(own));
+        }
+    }
+
     #[inline]
     fn pack(&self, arguments: &mut Arguments) {
         self.0.pack(arguments);
@@ -168,13 +184,18 @@ impl<'a, V: Storage<'a>, const A: bool> Bound for BoundSlice<'a, V, A> {
 
     fn declare(k: usize, to: &mut Declarations, source: &mut Source) {
         let slice = source.type_name(<Self::Item>::TYPE);
-        let value = format!("{slice}({{data{k}, au::len(grid{k})}})");
+        let value = format!("{slice}({{grid{k}.items, au::len(grid{k})}})");
         BoundGrid::<V, 1, Single, A>::declare_as(&value, k, to, source);
     }
 }
 
 impl<'a, V: Storage<'a>, const A: bool> Capture for Read<'a, V, A> {
     type Bound = BoundSlice<'a, V, A>;
+
+    #[inline]
+    fn room(&self) -> usize {
+        if A { self.0.elements() } else { usize::MAX }
+    }
 }
 
 impl<'a, V: Storage<'a>, const A: bool, const E: usize> Bind<V::Backend, E> for Read<'a, V, A> {
@@ -189,6 +210,11 @@ impl<'a, V: Storage<'a>, const D: usize, W: Cells, const A: bool> Capture
     for Read<'a, Shaped<V, D, W>, A>
 {
     type Bound = BoundGrid<'a, V, D, W, A>;
+
+    #[inline]
+    fn room(&self) -> usize {
+        if A { self.0.shape()[0] } else { usize::MAX }
+    }
 }
 
 impl<'a, V: Storage<'a>, const D: usize, W: Cells, const A: bool, const E: usize>

@@ -38,6 +38,23 @@ pub trait Temporary: Sized {
 impl<T, B: Backend> Temporary for ViewMut<'_, T, B> {}
 impl<T, B: Backend, const D: usize, W> Temporary for Shaped<ViewMut<'_, T, B>, D, W> {}
 
+/// A view's length in its first dimension.
+pub trait Outer {
+    fn outer_len(&self) -> usize;
+}
+
+impl<T: Element, B: Backend> Outer for ViewMut<'_, T, B> {
+    fn outer_len(&self) -> usize {
+        self.len()
+    }
+}
+
+impl<T: Element, B: Backend, const D: usize, W: Cells> Outer for Shaped<ViewMut<'_, T, B>, D, W> {
+    fn outer_len(&self) -> usize {
+        self.shape()[0]
+    }
+}
+
 /// A bound `&mut name`, of which the body sees the cell at its own index.
 #[derive(Clone, Copy)]
 pub struct BoundOwn<'a, T, const D: usize, W: Copy>(Grid<'a, T, D, W>, PendingWrite<'a>);
@@ -64,7 +81,7 @@ impl<'a, T: Element, const D: usize, W: Cells> BoundOwn<'a, T, D, W> {
             }
         };
         // The cells between the rows of a smaller box keep their values.
-        let overwrites = overwrites && cells.len() == domain.len();
+        let overwrites = overwrites && cells.len() == domain.len() && domain.is_whole;
         let part = cells.start * width.get()..cells.end * width.get();
         let (items, pending) = flat.into_device_part(backend, part, overwrites, site)?;
         Ok(Self(Grid { items, shape, width, borrow: PhantomData }, pending))
@@ -73,6 +90,7 @@ impl<'a, T: Element, const D: usize, W: Cells> BoundOwn<'a, T, D, W> {
 
 impl<'a, T: Element, const D: usize, W: Cells> Bound for BoundOwn<'a, T, D, W> {
     type Item = &'a mut W::Cell<T>;
+    const HAS_OWN_CELLS: bool = true;
 
     #[inline(always)]
     unsafe fn item(self, own: &[usize]) -> Self::Item {
@@ -99,6 +117,11 @@ impl<'a, T: Element, const D: usize, W: Cells> Bound for BoundOwn<'a, T, D, W> {
 
 impl<'a, T: Element, B: Backend> Capture for Write<ViewMut<'a, T, B>> {
     type Bound = BoundOwn<'a, T, 1, Single>;
+
+    #[inline]
+    fn room(&self) -> usize {
+        self.view.outer_len()
+    }
 }
 
 impl<T: Element, B: Backend> Bind<B, 1> for Write<ViewMut<'_, T, B>> {
@@ -113,6 +136,11 @@ impl<'a, T: Element, B: Backend, const D: usize, W: Cells> Capture
     for Write<Shaped<ViewMut<'a, T, B>, D, W>>
 {
     type Bound = BoundOwn<'a, T, D, W>;
+
+    #[inline]
+    fn room(&self) -> usize {
+        self.view.outer_len()
+    }
 }
 
 impl<T: Element, B: Backend, const D: usize, W: Cells> Bind<B, D>
@@ -131,6 +159,7 @@ pub struct Cleared<O>(O);
 
 impl<'a, T: Element, const D: usize, W: Cells> Bound for Cleared<BoundOwn<'a, T, D, W>> {
     type Item = &'a mut W::Cell<T>;
+    const HAS_OWN_CELLS: bool = true;
 
     #[inline(always)]
     unsafe fn item(self, own: &[usize]) -> Self::Item {
@@ -158,15 +187,20 @@ impl<'a, T: Element, const D: usize, W: Cells> Bound for Cleared<BoundOwn<'a, T,
     }
 }
 
-impl<V> Capture for Write<WriteOnly<V>>
+impl<V: Outer> Capture for Write<WriteOnly<V>>
 where
     Write<V>: Capture,
     Cleared<<Write<V> as Capture>::Bound>: Bound,
 {
     type Bound = Cleared<<Write<V> as Capture>::Bound>;
+
+    #[inline]
+    fn room(&self) -> usize {
+        self.view.get_ref().outer_len()
+    }
 }
 
-impl<V, B, const D: usize> Bind<B, D> for Write<WriteOnly<V>>
+impl<V: Outer, B, const D: usize> Bind<B, D> for Write<WriteOnly<V>>
 where
     Write<V>: Bind<B, D>,
     Cleared<<Write<V> as Capture>::Bound>: Bound,

@@ -186,10 +186,21 @@ AU_FN bool check_span(Fault& fault, u32 site, const P& place, usize start, usize
   return check(fault, holds, {Fault::RANGE, site, start, end, len(place)});
 }
 
+// The positions that one hint stands for, as in `prefetch.rs`.
+constexpr usize PREFETCH_ITEMS = 16;
+
+template <class T> AU_FN void prefetch(const T* first) {
+#pragma unroll
+  for (usize byte = 0; byte < PREFETCH_ITEMS * sizeof(T); byte += 128) {
+    AU_PREFETCH(reinterpret_cast<const u8*>(first) + byte);
+  }
+}
+
 // A kernel that reports its own faults. The thread carries on, so barriers still see it.
-template <class Kernel> struct Reporting {
+template <class Kernel, class Hint> struct Reporting {
   const Launch& launch;
   Kernel kernel;
+  Hint prefetch;
   template <class A> AU_FN auto operator()(A argument) const {
     Fault fault{};
     const auto result = kernel(fault, argument);
@@ -197,8 +208,9 @@ template <class Kernel> struct Reporting {
     return result;
   }
 };
-template <class Kernel> AU_FN Reporting<Kernel> reporting(const Launch& launch, Kernel kernel) {
-  return {launch, kernel};
+template <class Kernel, class Hint>
+AU_FN Reporting<Kernel, Hint> reporting(const Launch& launch, Kernel kernel, Hint prefetch) {
+  return {launch, kernel, prefetch};
 }
 
 }  // namespace au

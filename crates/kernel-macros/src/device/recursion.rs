@@ -18,7 +18,7 @@ pub(super) fn check_function(function: &Function) -> Result<TokenStream> {
     let needs = callees
         .iter()
         .map(|callee| quote_spanned!(generated(callee.span())=> #callee::MAY_NOT_BE_RECURSIVE));
-    let constant = quote_spanned!(generated(name.span())=> pub const MAY_NOT_BE_RECURSIVE: () = { #(#needs;)* };);
+    let constant = quote_spanned!(generated(name.span())=> pub const MAY_NOT_BE_RECURSIVE: () = { #(let () = #needs;)* };);
     Ok(quote!(#[doc(hidden)] #constant))
 }
 

@@ -113,11 +113,20 @@ impl Lower {
         quote!(#[allow(unused_imports)] use #runtime::{Named as _, SliceMethods as _}; #probes)
     }
 
-    /// Declares the names of a kernel's argument. Returns as much of its type as they show.
-    pub(crate) fn bind_argument(&mut self, pattern: &Pat) -> Result<TokenStream> {
-        let (captures, mut of) = (self.variables.len(), quote!(_));
-        let untyped = if let Pat::Type(typed) = pattern { &typed.pat } else { pattern };
-        if let Pat::Slice(axes) = untyped {
+    /// Declares the names of a kernel's one or two arguments, of which the last may be its own index.
+    /// Returns them as one parameter, and as much of its type as they show.
+    pub(crate) fn bind_arguments(
+        &mut self,
+        patterns: &[&Pat],
+    ) -> Result<(TokenStream, TokenStream)> {
+        let (captures, pattern) = (self.variables.len(), patterns[0]);
+        let (mut parameter, mut of) = (quote!(#pattern), quote!(_));
+        if let [first, second] = patterns {
+            self.bind(first, "argument.head", Role::Local)?;
+            self.bind(second, "argument.tail.head", Role::Index)?;
+            let [(first, a), (second, b)] = [first, second].map(|pattern| split_type(pattern));
+            (parameter, of) = (quote!((#first, #second)), quote!((#a, #b)));
+        } else if let (Pat::Slice(axes), _) = split_type(pattern) {
             let rank = axes.elems.len();
             (self.axes, of) = (rank, quote!([_; #rank]));
             for (axis, name) in axes.elems.iter().enumerate() {
@@ -131,7 +140,7 @@ impl Lower {
             Some(clash) => {
                 Err(Error::new(clash.name.span(), "a capture has this name too; rename one"))
             }
-            None => Ok(of),
+            None => Ok((parameter, of)),
         }
     }
 
@@ -245,4 +254,12 @@ pub(crate) fn refuse_attributes(syntax: impl ToTokens) -> Result<()> {
 
 pub(crate) fn unsupported<T>(syntax: &impl ToTokens, what: &str, hint: &str) -> Result<T> {
     Err(Error::new_spanned(syntax, format!("kernels do not support {what}; {hint}")))
+}
+
+/// A parameter without its type, and the type, or `_` if it has none.
+fn split_type(pattern: &Pat) -> (&Pat, TokenStream) {
+    match pattern {
+        Pat::Type(syn::PatType { pat, ty, .. }) => (pat, quote!(#ty)),
+        untyped => (untyped, quote!(_)),
+    }
 }

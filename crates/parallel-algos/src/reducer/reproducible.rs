@@ -11,11 +11,8 @@ use aureole_kernel_lang::{
     skeleton::{Probe, Source},
 };
 
-use crate::{
-    Reducer,
-    reducer::{Row, reducer_methods},
-    tuning::LANES,
-};
+use super::{Reducer, Row, built_in::device_methods};
+use crate::tuning::LANES;
 
 /// The sum of `f32` or `f64` values, with the same bits for any order, backend, number of threads
 /// and number of ranks.
@@ -132,67 +129,79 @@ fn merge(a: Bins, b: Bins) -> Bins {
     sum
 }
 
+#[device]
+fn total(bins: Bins, bin: usize) -> i128 {
+    ((bins[CARRIES + bin] as i128) << LOW_BITS) + bins[bin] as i128
+}
+
+#[device]
+fn power_of_two(exponent: i64) -> f64 {
+    f64::from_bits(((1023 + exponent) << 52) as u64)
+}
+
 /// Rounds the exact total of the kept bins, once.
-fn round(bins: Bins) -> f64 {
+#[device]
+fn round<T: Real>(bins: Bins) -> T {
     match bins[HEAD] & INFINITIES {
         0 => {}
-        PLUS_INFINITY => return f64::INFINITY,
-        MINUS_INFINITY => return f64::NEG_INFINITY,
-        _ => return f64::NAN,
+        PLUS_INFINITY => return T::from_f64(f64::INFINITY),
+        MINUS_INFINITY => return T::from_f64(f64::NEG_INFINITY),
+        _ => return T::from_f64(f64::NAN),
     }
-    let total = |bin: usize| (i128::from(bins[CARRIES + bin]) << LOW_BITS) + i128::from(bins[bin]);
-    let fraction = |total: i128| total & ((1 << BIN_BITS) - 1);
-    let middle = total(1) + (total(2) >> BIN_BITS);
-    let high = total(0) + (middle >> BIN_BITS);
-    let low = fraction(middle) << BIN_BITS | fraction(total(2));
+    let fraction: i128 = (1 << BIN_BITS) - 1;
+    let middle = total(bins, 1) + (total(bins, 2) >> BIN_BITS);
+    let high = total(bins, 0) + (middle >> BIN_BITS);
+    let low = (middle & fraction) << BIN_BITS | total(bins, 2) & fraction;
 
     // The sum is `high * 2^80 + low`. Where that overflows, one sticky bit stands for the lowest 64,
     // which are far below the 53 that are kept.
-    let dropped = if high.unsigned_abs() < 1 << 46 { 0 } else { 64 };
-    let sticky = i128::from(low & ((1 << dropped) - 1) != 0);
+    let dropped: i64 = if high.unsigned_abs() < 1 << 46 { 0 } else { 64 };
+    let sticky = (low & ((1 << dropped) - 1) != 0) as i128;
     let digits = high << (2 * BIN_BITS - dropped) | low >> dropped | sticky;
 
     // Two factors keep each of them normal. Both products are exact, short of overflow.
     let exponent = BIN_BITS * ((bins[HEAD] & TOP) - 2) - 1074 + dropped;
-    let power_of_two = |exponent: i64| f64::from_bits(((1023 + exponent) << 52) as u64);
-    digits as f64 * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2)
+    T::from_f64(digits as f64 * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2))
 }
+
+const EMPTY: Bins = [0, 0, 0, 0, 0, 0, KEPT as i64 - 1];
 
 // SAFETY: both forms come from the same `#[device]` functions.
 unsafe impl<T: Real> Reducer<T> for ReproducibleSum {
     type State = Bins;
     type Output = T;
-    const IDENTITY: Bins = [0, 0, 0, 0, 0, 0, KEPT as i64 - 1];
 
-    fn neutral() -> T {
-        T::ZERO
+    device_methods!(T: EMPTY, T::ZERO, absorb, merge, round);
+
+    #[inline]
+    fn finish(&self, bins: Bins) -> T {
+        round(bins)
     }
 
-    fn finish(bins: Bins) -> T {
-        T::from_f64(round(bins))
+    fn resume(&self, output: T) -> Bins {
+        absorb(EMPTY, [output])
     }
 
     type Lanes = (Bins, Row<T>);
 
     #[inline(always)]
-    fn open() -> Self::Lanes {
-        (<Self as Reducer<T>>::IDENTITY, Row([T::ZERO; LANES]))
+    fn open(&self) -> Self::Lanes {
+        (EMPTY, Row([T::ZERO; LANES]))
     }
 
     #[inline(always)]
-    fn put((_, Row(row)): &mut Self::Lanes, lane: usize, value: T) {
+    fn put(&self, (_, Row(row)): &mut Self::Lanes, lane: usize, value: T) {
         row[lane] = value;
     }
 
     #[inline(always)]
-    fn end_row((bins, Row(row)): &mut Self::Lanes) {
+    fn end_row(&self, (bins, Row(row)): &mut Self::Lanes, filled: usize) {
+        row[filled..].fill(T::ZERO);
         *bins = absorb(*bins, *row);
     }
 
     #[inline(always)]
-    fn close((bins, _): &mut Self::Lanes) -> Bins {
+    fn close(&self, (bins, _): &mut Self::Lanes) -> Bins {
         *bins
     }
-
-    reducer_methods!(absorb, merge);
 }

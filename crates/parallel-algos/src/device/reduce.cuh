@@ -1,0 +1,54 @@
+// A reduction in one launch.
+
+namespace au {
+
+// Merges one state from each warp, into all the lanes of the first.
+template <u32 THREADS, class R>
+AU_FN typename R::State merge_warps(const R& reducer, typename R::State state) {
+  constexpr u32 WARPS = THREADS / LANES;
+  __shared__ typename R::State warps[WARPS];
+  if (lane() == 0) warps[warp()] = state;
+  __syncthreads();
+  return warp() == 0 ? merge_lanes<WARPS>(reducer, warps[lane() % WARPS]) : state;
+}
+
+// Every position has a fixed thread and every merge a fixed place, so the result repeats. Each
+// block posts its state to the host; or if `folds`, the last one to start merges them all, in the
+// tree that the host would use.
+template <u32 THREADS, u32 BATCH, class R, class Body>
+AU_FN void reduce(const Launch& launch, u32* destination, usize len, bool folds, R reducer,
+                  Body body) {
+  using State = typename R::State;
+  __shared__ u64 taken;
+  if (folds && threadIdx.x == THREADS - 1) taken = Board::take_ticket(launch);
+
+  State state;
+  if constexpr (R::COMMUTES) {
+    constexpr usize TILE = usize(THREADS) * BATCH;
+    const usize first = blockIdx.x * TILE + threadIdx.x;
+    state = fold_batches<THREADS, BATCH>(reducer, body, first, len, gridDim.x * TILE);
+    state = merge_lanes(reducer, state);
+  } else {
+    const usize share = ((len - 1) / (usize(gridDim.x) * THREADS * BATCH) + 1) * LANES * BATCH;
+    const usize first = (usize(blockIdx.x) * (THREADS / LANES) + warp()) * share;
+    state = fold_range<BATCH>(reducer, body, first, min(len, first + share));
+  }
+  state = merge_warps<THREADS>(reducer, state);
+
+  if (folds) {
+    const Board board(launch, taken);
+    if (threadIdx.x == 0) board.publish(blockIdx.x, state);
+    if (board.ticket != gridDim.x - 1) return;
+    __syncthreads();
+    const u32 each = (gridDim.x - 1) / THREADS + 1;
+    state = reducer.identity();
+    for (u32 block = threadIdx.x * each; block < min(gridDim.x, (threadIdx.x + 1) * each);
+         ++block) {
+      state = reducer.merge(state, board.await<State>(block));
+    }
+    state = merge_warps<THREADS>(reducer, merge_lanes(reducer, state));
+  }
+  if (warp() == 0) deliver(launch, destination, reducer, state, folds ? 0 : blockIdx.x);
+}
+
+}  // namespace au

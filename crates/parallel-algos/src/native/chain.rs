@@ -1,0 +1,161 @@
+//! The single pass that partition, select and scan share on a CPU.
+//!
+//! A thread takes the next chunk, works it into a stage that stays in its cache, and publishes the chunk's
+//! total. It then learns the total of all earlier chunks, and writes the stage out. So memory is read
+//! once, and each kernel runs once for each item.
+
+use std::{
+    hint, mem,
+    ops::Range,
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+    },
+    thread,
+};
+
+use aureole_kernel_lang::skeleton::{Address, launch_native};
+use aureole_memory_core::{Backend, Instructions, Result};
+use crossbeam_utils::CachePadded;
+
+use super::Scratch;
+use crate::tuning::sweep_chunk;
+
+/// Polls before a thread lets others run, in case it has the core of the one that it waits for.
+const SPINS: u32 = 256;
+
+/// What is done with each chunk.
+pub(crate) trait Pass: Copy + Sync {
+    type Total: Copy + Send + Sync;
+    type Staged;
+
+    fn identity(&self) -> Self::Total;
+
+    fn merge(&self, a: Self::Total, b: Self::Total) -> Self::Total;
+
+    /// The items of the stage for a chunk of `len` positions.
+    fn stage_len(len: usize) -> usize;
+
+    /// Returns the total of some positions, and stages what `write` needs.
+    ///
+    /// # Safety
+    ///
+    /// No other call has these positions, the stage has room, and the processor has the instructions.
+    unsafe fn read(
+        &self,
+        positions: Range<usize>,
+        stage: Address<Self::Staged>,
+        instructions: Instructions,
+    ) -> Self::Total;
+
+    /// # Safety
+    ///
+    /// The stage and `own` are those of `read`, and `before` is the total of all earlier positions.
+    unsafe fn write(
+        &self,
+        positions: Range<usize>,
+        stage: Address<Self::Staged>,
+        before: Self::Total,
+        own: Self::Total,
+    );
+}
+
+/// Runs a pass over `len` positions, which are some, and returns their total. A chunk is written only
+/// when all earlier ones have been read.
+///
+/// # Safety
+///
+/// The pass is bound for this many positions on `backend`.
+#[inline]
+pub(crate) unsafe fn sweep<P: Pass>(
+    backend: &impl Backend,
+    len: usize,
+    pass: P,
+) -> Result<P::Total> {
+    let chunk = sweep_chunk(len, size_of::<P::Staged>());
+    let mut links = Scratch::new(len.div_ceil(chunk));
+    let links = links.fill_with(|| Link { own: OnceLock::new(), through: OnceLock::new() });
+    let chain =
+        &Chain { links, tickets: CachePadded::default(), is_broken: AtomicBool::new(false) };
+    // SAFETY: there is a ticket for each unit, and so each chunk has one call.
+    unsafe {
+        launch_native(
+            backend,
+            links.len(),
+            len,
+            #[inline(always)]
+            move |units, instructions| {
+                let (pass, breaker) = (pass, Breaker(&chain.is_broken));
+                let mut stage = Scratch::new(P::stage_len(chunk));
+                // Units come in any order. A thread waits only for lower tickets, which are being worked on.
+                for _ in units {
+                    let ticket = chain.tickets.fetch_add(1, Relaxed);
+                    let positions = ticket * chunk..len.min((ticket + 1) * chunk);
+                    let own = pass.read(positions.clone(), stage.address(), instructions);
+                    let Some(before) = chain.look_back(&pass, ticket, own) else { break };
+                    pass.write(positions, stage.address(), before, own);
+                }
+                mem::forget(breaker);
+            },
+        )?;
+    }
+    Ok(*links.last().and_then(|last| last.through.get()).expect("every chunk has run"))
+}
+
+struct Link<T> {
+    own: OnceLock<T>,
+    /// The total up to the chunk's end.
+    through: OnceLock<T>,
+}
+
+struct Chain<'a, T> {
+    links: &'a [Link<T>],
+    tickets: CachePadded<AtomicUsize>,
+    /// Whether a kernel has faulted, so that some total will never come.
+    is_broken: AtomicBool,
+}
+
+/// Breaks the chain as its thread unwinds.
+struct Breaker<'a>(&'a AtomicBool);
+
+impl Drop for Breaker<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+impl<T: Copy> Chain<'_, T> {
+    /// Publishes a chunk's total, and returns that of all earlier chunks. They are merged from left to
+    /// right wherever it starts, so the bits do not depend on the threads.
+    fn look_back(&self, pass: &impl Pass<Total = T>, chunk: usize, own: T) -> Option<T> {
+        let (earlier, link) = (&self.links[..chunk], &self.links[chunk]);
+        let known = |k: usize| Some((k + 1, *earlier[k].through.get()?));
+        let (first, mut before) = (0..chunk).rev().find_map(known).unwrap_or((0, pass.identity()));
+        if first < chunk {
+            _ = link.own.set(own);
+        }
+        for other in &earlier[first..] {
+            before = self.wait(|| match other.through.get() {
+                Some(&through) => Some(through),
+                None => other.own.get().map(|&own| pass.merge(before, own)),
+            })?;
+        }
+        _ = link.through.set(pass.merge(before, own));
+        Some(before)
+    }
+
+    fn wait(&self, poll: impl Fn() -> Option<T>) -> Option<T> {
+        let mut spins = 0;
+        loop {
+            match poll() {
+                None if self.is_broken.load(Relaxed) => return None,
+                None if spins == SPINS => thread::yield_now(),
+                None => {
+                    spins += 1;
+                    hint::spin_loop();
+                }
+                found => return found,
+            }
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Gathers the items of one class, with no branch on any item's class.
+
+use aureole_memory_core::Instructions;
+
+/// Items whose classes make one mask.
+const GROUP: usize = 64;
+
+/// The items past its end that a compression may overwrite.
+pub(crate) const SLACK: usize = 16;
+
+/// Copies the items whose class is `wanted` to `to`, in order, and returns how many there are.
+///
+/// # Safety
+///
+/// There are whole groups of 64 classes, each below 128. There is an item for each. `to` has room
+/// for the wanted ones and [`SLACK`] more. The processor has the
+/// instructions.
+#[inline(always)]
+pub(crate) unsafe fn compress<T>(
+    items: *const T,
+    classes: &[u8],
+    wanted: u8,
+    to: *mut T,
+    instructions: Instructions,
+) -> usize {
+    let mut count = 0;
+    for (group, classes) in classes.as_chunks::<GROUP>().0.iter().enumerate() {
+        // SAFETY: the caller's.
+        unsafe {
+            let (items, to) = (items.add(group * GROUP), to.add(count));
+            let mask = match instructions {
+                #[cfg(target_arch = "x86_64")]
+                Instructions::Avx512 => x86::mask_512(classes, wanted),
+                #[cfg(target_arch = "x86_64")]
+                Instructions::Avx2 => x86::mask_256(classes, wanted),
+                _ => mask(classes, wanted),
+            };
+            match (instructions, size_of::<T>()) {
+                #[cfg(target_arch = "x86_64")]
+                (Instructions::Avx512, 4 | 8) => x86::gather_512(items, mask, to),
+                #[cfg(target_arch = "x86_64")]
+                (Instructions::Avx2, 4 | 8) => x86::gather_256(items, mask, to),
+                _ => gather(items, mask, to),
+            }
+            count += mask.count_ones() as usize;
+        }
+    }
+    count
+}
+
+#[inline(always)]
+fn mask(classes: &[u8; GROUP], wanted: u8) -> u64 {
+    const ONES: u64 = u64::from_ne_bytes([1; 8]);
+    // The product moves the top bit of each byte to its own place in the top byte.
+    const COLLECT: u64 = 0x0002_0408_1020_4081;
+    let mut mask = 0;
+    for (k, &eight) in classes.as_chunks().0.iter().enumerate() {
+        let differences = u64::from_le_bytes(eight) ^ (ONES * u64::from(wanted));
+        let equal = (0x80 * ONES - differences) & (0x80 * ONES);
+        mask |= (equal.wrapping_mul(COLLECT) >> 56) << (8 * k);
+    }
+    mask
+}
+
+#[inline(always)]
+unsafe fn gather<T>(items: *const T, mut mask: u64, mut to: *mut T) {
+    while mask != 0 {
+        // SAFETY: that of `compress`.
+        unsafe {
+            to.copy_from_nonoverlapping(items.add(mask.trailing_zeros() as usize), 1);
+            to = to.add(1);
+        }
+        mask &= mask - 1;
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    use super::GROUP;
+
+    #[inline(always)]
+    pub(super) unsafe fn mask_512(classes: &[u8; GROUP], wanted: u8) -> u64 {
+        // SAFETY: that of `compress`.
+        unsafe {
+            let classes = _mm512_loadu_si512(classes.as_ptr().cast());
+            _mm512_cmpeq_epi8_mask(classes, _mm512_set1_epi8(wanted as i8))
+        }
+    }
+
+    #[inline(always)]
+    pub(super) unsafe fn mask_256(classes: &[u8; GROUP], wanted: u8) -> u64 {
+        let mut mask = 0;
+        for half in 0..2 {
+            // SAFETY: that of `compress`.
+            let bits = unsafe {
+                let classes = _mm256_loadu_si256(classes.as_ptr().cast::<__m256i>().add(half));
+                _mm256_movemask_epi8(_mm256_cmpeq_epi8(classes, _mm256_set1_epi8(wanted as i8)))
+            };
+            mask |= u64::from(bits as u32) << (32 * half);
+        }
+        mask
+    }
+
+    /// A compressing store is slow on some processors, so this compresses in a register.
+    #[inline(always)]
+    pub(super) unsafe fn gather_512<T>(items: *const T, mask: u64, mut to: *mut T) {
+        let width = size_of::<__m512i>() / size_of::<T>();
+        for first in (0..GROUP).step_by(width) {
+            let bits = (mask >> first) & ((1 << width) - 1);
+            // SAFETY: that of `compress`.
+            unsafe {
+                let vector = _mm512_loadu_si512(items.add(first).cast());
+                let packed = match size_of::<T>() {
+                    4 => _mm512_mask_compress_epi32(vector, bits as u16, vector),
+                    _ => _mm512_mask_compress_epi64(vector, bits as u8, vector),
+                };
+                _mm512_storeu_si512(to.cast(), packed);
+                to = to.add(bits.count_ones() as usize);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) unsafe fn gather_256<T>(items: *const T, mask: u64, mut to: *mut T) {
+        static SINGLES: [[u8; 8]; 256] = orders(1);
+        static PAIRS: [[u8; 8]; 16] = orders(2);
+        let width = size_of::<__m256i>() / size_of::<T>();
+        for first in (0..GROUP).step_by(width) {
+            let bits = (mask >> first) as usize & ((1 << width) - 1);
+            let order = if size_of::<T>() == 4 { &SINGLES[bits] } else { &PAIRS[bits] };
+            // SAFETY: that of `compress`.
+            unsafe {
+                let order = _mm256_cvtepu8_epi32(_mm_loadl_epi64(order.as_ptr().cast()));
+                let vector = _mm256_loadu_si256(items.add(first).cast());
+                _mm256_storeu_si256(to.cast(), _mm256_permutevar8x32_epi32(vector, order));
+                to = to.add(bits.count_ones() as usize);
+            }
+        }
+    }
+
+    /// For each mask of items of this many 32-bit words, the places of the words that it keeps.
+    const fn orders<const MASKS: usize>(words: usize) -> [[u8; 8]; MASKS] {
+        let (mut orders, mut mask) = ([[0; 8]; MASKS], 0);
+        while mask < MASKS {
+            let (mut word, mut kept) = (0, 0);
+            while word < 8 {
+                if mask >> (word / words) & 1 == 1 {
+                    orders[mask][kept] = word as u8;
+                    kept += 1;
+                }
+                word += 1;
+            }
+            mask += 1;
+        }
+        orders
+    }
+}

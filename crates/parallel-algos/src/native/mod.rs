@@ -1,0 +1,15 @@
+//! The parts from which the algorithms are built on a CPU.
+
+mod chain;
+mod compress;
+mod fold;
+mod scratch;
+mod stream;
+mod windows;
+
+pub(crate) use chain::{Pass, sweep};
+pub(crate) use compress::{SLACK, compress};
+pub(crate) use fold::{fold, merge_all};
+pub(crate) use scratch::Scratch;
+pub(crate) use stream::copy_out;
+pub(crate) use windows::scan_in_place;

@@ -26,6 +26,9 @@ struct Arguments {
     /// several, with commas between them
     #[arg(default_value = "")]
     filter: String,
+    /// Leaves out the sizes above this
+    #[arg(long, default_value_t = usize::MAX, hide_default_value = true)]
+    up_to: usize,
     /// Prints one JSON object a line
     #[arg(long)]
     json: bool,
@@ -35,10 +38,10 @@ struct Arguments {
 }
 
 fn main() {
-    let Arguments { filter, json, .. } = Arguments::parse();
-    let mut table = Table::new(json);
-    run(&mut table, &filter, ("host", Host::new), ("tbb and openmp", Peers::on_cpu), 1 << 26);
-    run(&mut table, &filter, ("cuda", Cuda::new), ("cub", Peers::on_gpu), 1 << 28);
+    let arguments = Arguments::parse();
+    let mut table = Table::new(arguments.json);
+    run(&mut table, &arguments, ("host", Host::new), ("tbb and openmp", Peers::on_cpu), 1 << 26);
+    run(&mut table, &arguments, ("cuda", Cuda::new), ("cub", Peers::on_gpu), 1 << 28);
     table.finish();
 }
 
@@ -47,7 +50,7 @@ type Named<T, E> = (&'static str, fn() -> Result<T, E>);
 
 fn run<B: Backend>(
     table: &mut Table,
-    filter: &str,
+    Arguments { filter, up_to, .. }: &Arguments,
     (backend, open): Named<B, aureole::DeviceError>,
     (library, build): Named<Peers, Box<dyn Error>>,
     large: usize,
@@ -66,7 +69,7 @@ fn run<B: Backend>(
     let peers = build().inspect_err(|error| table.missing(library, error)).ok();
 
     for (case, run, sizes) in cases {
-        for n in sizes {
+        for n in sizes.into_iter().filter(|n| n <= up_to) {
             run(&mut Bench { dev: &dev, backend, peers: peers.as_ref(), table, n }, case);
         }
     }

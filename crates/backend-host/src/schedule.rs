@@ -27,22 +27,31 @@ const PIECE: Duration = Duration::from_micros(2);
 
 type Run<'a> = &'a (dyn Fn(Range<usize>) + Sync);
 
-/// A loop's start may be cheaper than its rest, so it is timed whole this often. If it has taken this
-/// long, which sharing alone cannot explain, it is shared whatever its start.
+/// A loop's start may be cheaper than its rest, so it is timed whole this often. If it has taken `SLOW`,
+/// which sharing alone cannot explain, it is shared whatever its start. If it has taken less than `QUICK`,
+/// reading the clock would add a tenth, so it is not timed again until the next audit.
 const AUDIT_EVERY: u8 = 16;
 const SLOW: Duration = Duration::from_micros(50);
+const QUICK: Duration = Duration::from_micros(1);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pace {
+    Quick,
+    Usual,
+    Slow,
+}
 
 /// What is known of a kernel from its earlier launches.
 #[derive(Clone, Copy)]
 struct History {
     kernel: u64,
-    is_slow: bool,
+    pace: Pace,
     until_audit: u8,
 }
 
 impl History {
     const fn new(kernel: u64) -> Self {
-        Self { kernel, is_slow: false, until_audit: 0 }
+        Self { kernel, pace: Pace::Usual, until_audit: 0 }
     }
 }
 
@@ -61,25 +70,32 @@ pub(crate) fn share(team: &Team, kernel: u64, units: usize, items: usize, run: R
     if items >= LONG_LOOP {
         return spread(team, Duration::MAX, 0..units, run);
     }
-    let (sample, start) = (units.div_ceil(SAMPLE_SHARE.max(items / SAMPLE_ITEMS)), Instant::now());
-    run(0..sample);
-    let ahead = start.elapsed().as_nanos() as u64 * (units - sample) as u64 / sample as u64;
     HISTORIES.with(|all| {
         let history = &all[kernel as usize % all.len()];
         let known = Some(history.get()).filter(|known| known.kernel == kernel);
-        let History { is_slow, until_audit, .. } = known.unwrap_or(History::new(kernel));
-        match if is_slow { Duration::MAX } else { Duration::from_nanos(ahead) } {
+        let History { pace, until_audit, .. } = known.unwrap_or(History::new(kernel));
+        if pace == Pace::Quick && until_audit > 0 {
+            history.set(History { kernel, pace, until_audit: until_audit - 1 });
+            return run(0..units);
+        }
+        let (sample, start) =
+            (units.div_ceil(SAMPLE_SHARE.max(items / SAMPLE_ITEMS)), Instant::now());
+        run(0..sample);
+        let ahead = start.elapsed().as_nanos() as u64 * (units - sample) as u64 / sample as u64;
+        match if pace == Pace::Slow { Duration::MAX } else { Duration::from_nanos(ahead) } {
             ahead if ahead >= WORTH_SHARING => spread(team, ahead, sample..units, run),
             _ => run(sample..units),
         }
+        let audited = |pace| History { kernel, pace, until_audit: AUDIT_EVERY };
         history.set(match until_audit.checked_sub(1) {
-            Some(until_audit) => History { kernel, is_slow, until_audit },
-            None if start.elapsed() >= SLOW => {
-                History { kernel, is_slow: true, until_audit: AUDIT_EVERY }
-            }
-            // It may have been quick only for being shared, which the next launch will show.
-            None if is_slow => History::new(kernel),
-            None => History { kernel, is_slow, until_audit: AUDIT_EVERY },
+            Some(until_audit) => History { kernel, pace, until_audit },
+            None => match start.elapsed() {
+                taken if taken >= SLOW => audited(Pace::Slow),
+                // It may have been quick only for being shared, which the next launch will show.
+                _ if pace == Pace::Slow => History::new(kernel),
+                taken if taken < QUICK => audited(Pace::Quick),
+                _ => audited(Pace::Usual),
+            },
         });
     });
 }

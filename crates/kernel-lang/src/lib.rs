@@ -30,7 +30,6 @@ mod number;
 mod operand;
 mod ops;
 mod places;
-mod prefetch;
 mod ready;
 pub mod skeleton;
 mod source;

@@ -20,6 +20,18 @@ pub trait Arithmetic: Copy {
     fn is_divisible_by(self, divisor: Self) -> bool;
     fn lesser(self, other: Self) -> Self;
     fn greater(self, other: Self) -> Self;
+
+    /// The same as `lesser`, except that a NaN may have any bits.
+    #[inline(always)]
+    fn quickly_lesser(self, other: Self) -> Self {
+        self.lesser(other)
+    }
+
+    /// The same as `greater`, except that a NaN may have any bits.
+    #[inline(always)]
+    fn quickly_greater(self, other: Self) -> Self {
+        self.greater(other)
+    }
 }
 
 /// The same, for integers alone.
@@ -133,21 +145,29 @@ macro_rules! reals {
             fn sign(self) -> Self { self.signum() }
             #[inline(always)]
             fn is_divisible_by(self, _: Self) -> bool { true }
-            // Each choice is one vector instruction. Short of a NaN, they differ only between the two
-            // zeros, in the sign bit.
             #[inline(always)]
             fn lesser(self, other: Self) -> Self {
-                let first = if self < other { self } else { other };
-                let second = if other < self { other } else { self };
-                let both = Self::from_bits(first.to_bits() | second.to_bits());
-                if self.is_nan() | other.is_nan() { Self::NAN } else { both }
+                let least = self.quickly_lesser(other);
+                if self.is_nan() | other.is_nan() { Self::NAN } else { least }
             }
             #[inline(always)]
             fn greater(self, other: Self) -> Self {
-                let first = if self > other { self } else { other };
-                let second = if other > self { other } else { self };
-                let both = Self::from_bits(first.to_bits() & second.to_bits());
-                if self.is_nan() | other.is_nan() { Self::NAN } else { both }
+                let greatest = self.quickly_greater(other);
+                if self.is_nan() | other.is_nan() { Self::NAN } else { greatest }
+            }
+            // Each choice is one vector instruction. The two differ only between the zeros, in the sign bit,
+            // or where one is a NaN, which stays one whatever bits it gains.
+            #[inline(always)]
+            fn quickly_lesser(self, other: Self) -> Self {
+                let first = if self < other { self } else { other };
+                let second = if other < self { other } else { self };
+                Self::from_bits(first.to_bits() | second.to_bits())
+            }
+            #[inline(always)]
+            fn quickly_greater(self, other: Self) -> Self {
+                let first = if self > other { self } else { other }.to_bits();
+                let second = if other > self { other } else { self }.to_bits();
+                Self::from_bits(first & second | (first | second) & ($bits::MAX >> 1))
             }
         }
 

@@ -161,6 +161,8 @@ where
     F: Fn(A, C::Item) -> R + Copy + Sync,
     S: Fn(&mut Source) -> String + Copy + Sync,
 {
+    const IS_FLAT: bool = D == 1;
+
     #[inline(always)]
     unsafe fn visit(&self, positions: Range<usize>, mut take: impl FnMut(usize, R)) {
         self.1.visit(
@@ -172,12 +174,5 @@ where
                 take(k, (self.0.native)(Rank::<D>::index(index), captures));
             },
         );
-    }
-
-    #[inline(always)]
-    fn prefetch(&self, position: usize) {
-        if D == 1 {
-            self.0.captures.prefetch(self.1.start[0].wrapping_add(position));
-        }
     }
 }

@@ -19,7 +19,6 @@ pub use crate::{
     closure::Closure,
     fault::catch_faults,
     operand::{Address, Composite, Operand},
-    prefetch::{PREFETCH_ITEMS, prefetch},
     source::{Probe, Source},
 };
 
@@ -80,7 +79,7 @@ impl<K> Prepared<K> {
 }
 
 /// A kernel from `A` to `R` whose captures are ready for a launch. Its C++ form is called in the same
-/// way, and has the same `prefetch`.
+/// way, and has a method `prefetch(position)`, which asks for what `au::PREFETCH_ITEMS` positions will read.
 pub trait Body<A, R>: Operand + Copy + Sync {
     /// Whether it writes an array at its own index. One that does not may be given an index twice.
     const WRITES: bool;
@@ -97,6 +96,9 @@ pub trait Body<A, R>: Operand + Copy + Sync {
 
 /// A [`Body`] whose argument is a position in a domain.
 pub trait IndexBody<R>: Body<usize, R> {
+    /// Whether [`call`](Body::call) is as quick as [`visit`](Self::visit), as it is in one dimension.
+    const IS_FLAT: bool = true;
+
     /// Runs the kernel natively at each position in turn, in a loop that vectorises. `take` is given
     /// the number of earlier results, and the result.
     ///
@@ -111,8 +113,11 @@ pub trait IndexBody<R>: Body<usize, R> {
         }
     }
 
-    /// Asks for what [`PREFETCH_ITEMS`] positions are sure to read. They need not be in the domain.
-    fn prefetch(&self, position: usize);
+    /// The results of all positions, if the body only reads them from there.
+    #[inline(always)]
+    fn address(&self) -> Option<Address<R>> {
+        None
+    }
 }
 
 /// A C++ function that the threads of a block run together.

@@ -4,14 +4,14 @@ use aureole_kernel_lang::{
     Domain, Indices, Kernel, Setter,
     skeleton::{
         Address, Arguments, Body, Closure, Composite, IndexBody, Operand, Prepared, Source,
-        by_value, prefetch,
+        by_value,
     },
 };
 use aureole_memory_core::{
     Array, Backend, Element, Error, PendingWrite, Result, Site, View, ViewMut,
 };
 
-use crate::native::copy_out;
+use crate::native::stream;
 
 /// Items of type `T` in a row: `&array`, a view, or `(indices, kernel)`, where the kernel makes the item of
 /// each index, once.
@@ -66,19 +66,30 @@ pub enum Reach {
 
 /// An output that is ready for a launch.
 pub trait Put<T>: Body<(T, usize), ()> {
-    /// Writes neighbouring items, as part of a launch that writes `bytes` in all.
+    /// The array, if this is one.
+    #[inline(always)]
+    fn address(&self) -> Option<Address<T>> {
+        None
+    }
+
+    /// Writes neighbouring items, round the cache if they are `streamed`.
     ///
     /// # Safety
     ///
     /// That of [`Body::call`], for each position.
     #[inline(always)]
-    unsafe fn put_all(&self, items: &[T], first: usize, _bytes: usize)
+    unsafe fn put_all(&self, items: &[T], first: usize, streamed: bool)
     where
         T: Copy,
     {
-        for (k, &item) in items.iter().enumerate() {
-            // SAFETY: the caller's.
-            unsafe { self.call((item, first + k)) }
+        // SAFETY: the caller's.
+        unsafe {
+            if let Some(array) = self.address().filter(|_| streamed) {
+                return stream(items.as_ptr().cast(), array.at(first).cast(), size_of_val(items));
+            }
+            for (k, &item) in items.iter().enumerate() {
+                self.call((item, first + k));
+            }
         }
     }
 
@@ -147,7 +158,7 @@ pub(crate) fn open_in_place<'a, B: Backend, T: Element>(
 
 /// Reads an array.
 #[derive(Clone, Copy)]
-pub(crate) struct Load<T>(Address<T>);
+pub(crate) struct Load<T>(pub(crate) Address<T>);
 
 impl<T: Element> Composite for Load<T> {
     const MAKER: &'static str = "au::loading";
@@ -170,8 +181,8 @@ impl<T: Element> Body<usize, T> for Load<T> {
 
 impl<T: Element> IndexBody<T> for Load<T> {
     #[inline(always)]
-    fn prefetch(&self, position: usize) {
-        prefetch(self.0.at(position));
+    fn address(&self) -> Option<Address<T>> {
+        Some(self.0)
     }
 }
 
@@ -211,9 +222,8 @@ impl<T: Element> Body<(T, usize), ()> for Store<'_, T> {
 
 impl<T: Element> Put<T> for Store<'_, T> {
     #[inline(always)]
-    unsafe fn put_all(&self, items: &[T], first: usize, bytes: usize) {
-        // SAFETY: the caller's.
-        unsafe { copy_out(items, self.items.at(first), bytes) }
+    fn address(&self) -> Option<Address<T>> {
+        Some(self.items)
     }
 
     #[inline]

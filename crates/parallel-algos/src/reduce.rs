@@ -18,8 +18,8 @@ use crate::{
     native::{Scratch, fold, merge_all},
     reducer::OnDevice,
     tuning::{
-        HOST_FOLD_WORDS, MOST_ITEM_BYTES, PREFETCHED_LEN, REDUCE_THREADS, board_bytes,
-        reduce_batch, reduce_blocks, reduce_chunk,
+        HOST_FOLD_WORDS, MOST_ITEM_BYTES, REDUCE_THREADS, board_bytes, reduce_batch, reduce_blocks,
+        reduce_chunk,
     },
 };
 
@@ -113,7 +113,7 @@ unsafe fn natively<A, T: Value, R: Reducer<T>>(
                 let (reducer, body) = (reducer, body);
                 for unit in units {
                     let positions = unit * chunk..unit * chunk + chunk.min(len - unit * chunk);
-                    slots.at(unit).write(fold(&reducer, &body, positions, len >= PREFETCHED_LEN));
+                    slots.at(unit).write(fold(&reducer, &body, positions));
                 }
             },
         )?;

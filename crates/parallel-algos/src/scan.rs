@@ -2,20 +2,17 @@
 
 use std::{marker::PhantomData, ops::Range, slice};
 
-use aureole_kernel_lang::skeleton::{
-    Address, IndexBody, PREFETCH_ITEMS, Prepared, Skeleton, catch_faults,
-};
+use aureole_kernel_lang::skeleton::{Address, IndexBody, Prepared, Skeleton, catch_faults};
 use aureole_memory_core::{Answer, Backend, Element, Form, Instructions, Result, Site, ViewMut};
 
 use crate::{
     Delivers, Input, Operation, Output, Reducer,
     device::{self, COMMON, SWEEP},
-    ends::{Put, Sink, open_for_all, open_in_place},
-    native::{self, Pass, scan_in_place},
+    ends::{Load, Put, Sink, open_for_all, open_in_place},
+    native::{self, Pass, Run, fold, is_streamed},
     reducer::OnDevice,
     tuning::{
-        AHEAD_ITEMS, AHEAD_TILES, BLOCK, MOST_ITEM_BYTES, NEAR_TILES, PREFETCHED_LEN,
-        SWEEP_RESIDENT_BLOCKS, sweep_items, sweep_threads,
+        AHEAD_TILES, MOST_ITEM_BYTES, NEAR_TILES, SWEEP_RESIDENT_BLOCKS, sweep_items, sweep_threads,
     },
 };
 
@@ -82,7 +79,8 @@ unsafe fn run<const IS_INCLUSIVE: bool, L: Delivers<T> + ?Sized, T: Element, O: 
     })
 }
 
-/// A chunk's stage has [`LEAD`] items, and then the scan of the chunk alone.
+/// A chunk is read for its total, and then scanned from the cache. Its stage holds the items of a kernel,
+/// and the results that do not go straight to an array.
 struct Chunks<T: Element, O: Operation<T>, I, P, const IS_INCLUSIVE: bool> {
     reducer: O::Reducer,
     input: I,
@@ -97,9 +95,6 @@ impl<T: Element, O: Operation<T>, I: Copy, P: Copy, const C: bool> Clone for Chu
         *self
     }
 }
-
-/// The items before a chunk's in its stage, of which the last is the identity. They keep it aligned.
-const LEAD: usize = 16;
 
 impl<T: Element, O: Operation<T>, I: IndexBody<T>, P: Put<T>, const IS_INCLUSIVE: bool> Pass
     for Chunks<T, O, I, P, IS_INCLUSIVE>
@@ -118,47 +113,47 @@ impl<T: Element, O: Operation<T>, I: IndexBody<T>, P: Put<T>, const IS_INCLUSIVE
     }
 
     fn stage_len(len: usize) -> usize {
-        LEAD + len
+        len
     }
 
     #[inline(always)]
     unsafe fn read(&self, positions: Range<usize>, stage: Address<T>, _: Instructions) -> T {
-        let (len, padded) = (positions.len(), positions.len().next_multiple_of(LEAD));
-        // SAFETY: the caller's. A chunk has whole blocks, so there is room for the padding.
+        // SAFETY: the caller's.
         unsafe {
-            for start in positions.clone().step_by(BLOCK) {
-                if self.len >= PREFETCHED_LEN {
-                    for k in (0..BLOCK).step_by(PREFETCH_ITEMS) {
-                        self.input.prefetch(start + AHEAD_ITEMS + k);
-                    }
-                }
-                let block = Address(stage.at(LEAD + start - positions.start));
-                self.input.visit(
-                    start..positions.end.min(start + BLOCK),
-                    #[inline(always)]
-                    |k, item| block.at(k).write(item),
-                );
+            if self.input.address().is_some() {
+                return fold(&self.reducer, &self.input, positions);
             }
-            stage.at(LEAD - 1).write(self.identity());
-            (len..padded).for_each(|k| stage.at(LEAD + k).write(self.identity()));
-            let items = slice::from_raw_parts_mut(stage.at(LEAD), padded);
-            scan_in_place(&self.reducer, items, O::IS_CHEAP);
-            items[len - 1]
+            self.input.visit(
+                positions.clone(),
+                #[inline(always)]
+                |k, item| stage.at(k).write(item),
+            );
+            fold(&self.reducer, &Load(stage), 0..positions.len())
         }
     }
 
     #[inline(always)]
-    unsafe fn write(&self, positions: Range<usize>, stage: Address<T>, before: T, _: T) {
+    unsafe fn write(
+        &self,
+        positions: Range<usize>,
+        stage: Address<T>,
+        before: T,
+        _: T,
+        instructions: Instructions,
+    ) {
+        let (first, len, streamed) = (positions.start, positions.len(), is_streamed::<T>(self.len));
+        let array = self.output.address().filter(|_| !streamed);
+        let [from, to] =
+            [self.input.address(), array].map(|end| end.map_or(stage.0, |array| array.at(first)));
         // This brings in the starting value.
-        let before = self.reducer.finish(before);
-        // SAFETY: the caller's.
+        let (reducer, before) = (&self.reducer, self.reducer.finish(before));
+        // SAFETY: the caller's. Each end is the stage, or this chunk of an array.
         unsafe {
-            let first = stage.at(if IS_INCLUSIVE { LEAD } else { LEAD - 1 });
-            let results = slice::from_raw_parts_mut(first, positions.len());
-            for result in &mut *results {
-                *result = self.merge(before, *result);
+            Run { reducer, from, to, len, before, is_inclusive: IS_INCLUSIVE }
+                .scan(O::IS_CHEAP, instructions);
+            if array.is_none() {
+                self.output.put_all(slice::from_raw_parts(stage.0, len), first, streamed);
             }
-            self.output.put_all(results, positions.start, self.len.saturating_mul(size_of::<T>()));
         }
     }
 }

@@ -23,8 +23,8 @@ use crate::{
     native::{Scratch, fold},
     reducer::OnDevice,
     tuning::{
-        MOST_ITEM_BYTES, PREFETCHED_LEN, SEGMENT_RESIDENT_BLOCKS, SEGMENT_THREADS, SHORT_SEGMENT,
-        board_bytes, reduce_batch, reduce_chunk, segment_share,
+        MOST_ITEM_BYTES, SEGMENT_RESIDENT_BLOCKS, SEGMENT_THREADS, SHORT_SEGMENT, board_bytes,
+        reduce_batch, reduce_chunk, segment_share,
     },
 };
 
@@ -194,7 +194,7 @@ impl<O: Integer> Path<O> {
             let end = end.min(steps.end.saturating_sub(segment));
             let start = start.max(steps.start.saturating_sub(segment)).min(end);
             // SAFETY: the items have been checked, and the input may be read twice.
-            let state = unsafe { fold(reducer, input, start..end, self.len >= PREFETCHED_LEN) };
+            let state = unsafe { fold(reducer, input, start..end) };
             if segment == owned.end {
                 loose.tail = state;
             } else if segment == owned.start {

@@ -1,24 +1,24 @@
 //! The sizes that the algorithms are tuned by, with their measurements. Those that shape a float's
 //! rounding depend on lengths and types alone, or on the device, so that results repeat.
 
+/// A power of two near the square root.
+#[inline]
+fn root(len: usize) -> usize {
+    1 << (usize::BITS - len.leading_zeros()) / 2
+}
+
 // Reductions on a CPU.
 
 /// Values in a row. With 32 or fewer, LLVM unrolls the row before it vectorises, and then gathers across
 /// rows, which makes an integer minimum five times slower.
-pub(crate) const LANES: usize = 128;
-
-/// Up to this many values are not worth opening lanes for.
-pub(crate) const SERIAL_ITEMS: usize = 32;
+pub(crate) const LANES: usize = 32;
 
 /// Items in one unit. A square root gives long loops enough units to balance, while their serial merging
 /// stays negligible.
+#[inline]
 pub(crate) fn reduce_chunk(len: usize) -> usize {
-    (16 * len.isqrt()).next_multiple_of(LANES)
+    (16 * root(len)).max(LANES)
 }
-
-/// From this length on a loop asks for its items ahead, by this many.
-pub(crate) const PREFETCHED_LEN: usize = 1 << 18;
-pub(crate) const AHEAD_ITEMS: usize = 512;
 
 // Partition, select and scan on a CPU.
 
@@ -26,8 +26,9 @@ pub(crate) const AHEAD_ITEMS: usize = 512;
 pub(crate) const BLOCK: usize = 256;
 
 /// Items in one unit, which is a multiple of `BLOCK`.
+#[inline]
 pub(crate) fn sweep_chunk(len: usize, item_bytes: usize) -> usize {
-    (32 * len.isqrt()).min((64 << 10) / item_bytes).next_multiple_of(BLOCK)
+    (32 * root(len)).min((64 << 10) / item_bytes).next_multiple_of(BLOCK)
 }
 
 /// Outputs of this size and more are written round the cache.
@@ -52,6 +53,7 @@ pub(crate) const fn reduce_batch(value_bytes: usize, commutes: bool) -> usize {
 
 /// Blocks in a reduction. Two for each multiprocessor leave the fewest states to merge, which saves
 /// 1 to 4 µs at 2^22 items on an H200. Four keep more loads in flight, which saves 2 µs at 2^28.
+#[inline]
 pub(crate) fn reduce_blocks(len: usize, batch: usize, processors: usize) -> usize {
     let tiles = len.div_ceil(REDUCE_THREADS as usize * batch);
     tiles.min(processors * if tiles < 64 * processors { 2 } else { 4 })
@@ -69,6 +71,7 @@ pub(crate) const SEGMENT_THREADS: u32 = 256;
 pub(crate) const SEGMENT_RESIDENT_BLOCKS: u32 = 4;
 
 /// The steps of the path that a GPU's warp takes.
+#[inline]
 pub(crate) fn segment_share(steps: usize, lanes: usize, processors: usize) -> usize {
     let warps = processors * (SEGMENT_RESIDENT_BLOCKS * SEGMENT_THREADS) as usize / lanes;
     steps.div_ceil(warps).next_multiple_of(8 * lanes)
@@ -113,6 +116,7 @@ pub(crate) const AHEAD_TILES: usize = 64;
 pub(crate) const PREFETCHED_TILES: usize = 2048;
 
 /// The board's size for this many slots of this many words, after the counter of `board.cuh`.
+#[inline]
 pub(crate) fn board_bytes(slots: usize, words: usize) -> usize {
     const COUNTER_WORDS: usize = 16;
     (COUNTER_WORDS + slots * words) * size_of::<u64>()

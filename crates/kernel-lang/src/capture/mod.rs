@@ -67,10 +67,6 @@ pub trait Bound: Copy + Sync {
     /// captures are [`ReadOnly`].
     unsafe fn item(self, own: &[usize]) -> Self::Item;
 
-    /// Asks for what the indices from `own` on are sure to read, in a loop of one dimension.
-    #[inline(always)]
-    fn prefetch(&self, _own: usize) {}
-
     /// Appends the arguments for the parameters that [`declare`](Self::declare) adds.
     fn pack(&self, arguments: &mut Arguments);
 
@@ -182,12 +178,6 @@ impl<B, H: Bind<B, D>, T: Bind<B, D>, const D: usize> Bind<B, D> for (H, T) {
 impl<H: Bound, T: Bound> Bound for (H, T) {
     type Item = (H::Item, T::Item);
     const HAS_OWN_CELLS: bool = H::HAS_OWN_CELLS || T::HAS_OWN_CELLS;
-
-    #[inline(always)]
-    fn prefetch(&self, own: usize) {
-        self.0.prefetch(own);
-        self.1.prefetch(own);
-    }
 
     #[inline(always)]
     unsafe fn item(self, own: &[usize]) -> Self::Item {

@@ -8,10 +8,7 @@ use aureole_memory_core::{
 
 use super::{Bind, Bound, Capture, Declarations, ReadOnly, grid::check_covers};
 use crate::{
-    Atomic, AtomicNumber, Domain, Grid,
-    indexing::Cells,
-    skeleton::{Arguments, prefetch},
-    source::Source,
+    Atomic, AtomicNumber, Domain, Grid, indexing::Cells, skeleton::Arguments, source::Source,
 };
 
 /// A view in one dimension.
@@ -162,13 +159,6 @@ impl<'a, V: Storage<'a>, const A: bool> Bound for BoundSlice<'a, V, A> {
         unsafe {
             let grid = self.0.item(own);
             slice::from_raw_parts(grid.items, grid.shape[0])
-        }
-    }
-
-    #[inline(always)]
-    fn prefetch(&self, own: usize) {
-        if A {
-            prefetch(self.0.0.items.wrapping_add(own));
         }
     }
 

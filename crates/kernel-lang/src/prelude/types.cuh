@@ -186,7 +186,7 @@ AU_FN bool check_span(Fault& fault, u32 site, const P& place, usize start, usize
   return check(fault, holds, {Fault::RANGE, site, start, end, len(place)});
 }
 
-// The positions that one hint stands for, as in `prefetch.rs`.
+// The positions that one hint stands for.
 constexpr usize PREFETCH_ITEMS = 16;
 
 template <class T> AU_FN void prefetch(const T* first) {

@@ -50,13 +50,14 @@ pub(crate) trait Pass: Copy + Sync {
 
     /// # Safety
     ///
-    /// The stage and `own` are those of `read`, and `before` is the total of all earlier positions.
+    /// All but `before` are those of `read`, and `before` is the total of all earlier positions.
     unsafe fn write(
         &self,
         positions: Range<usize>,
         stage: Address<Self::Staged>,
         before: Self::Total,
         own: Self::Total,
+        instructions: Instructions,
     );
 }
 
@@ -93,7 +94,7 @@ pub(crate) unsafe fn sweep<P: Pass>(
                     let positions = ticket * chunk..len.min((ticket + 1) * chunk);
                     let own = pass.read(positions.clone(), stage.address(), instructions);
                     let Some(before) = chain.look_back(&pass, ticket, own) else { break };
-                    pass.write(positions, stage.address(), before, own);
+                    pass.write(positions, stage.address(), before, own, instructions);
                 }
                 mem::forget(breaker);
             },

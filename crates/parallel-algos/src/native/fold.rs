@@ -1,66 +1,66 @@
 //! Reduces a range on one thread.
 
-use std::ops::Range;
+use std::{arch::asm, mem::MaybeUninit, ops::Range};
 
-use aureole_kernel_lang::skeleton::{IndexBody, PREFETCH_ITEMS};
+use aureole_kernel_lang::skeleton::IndexBody;
 use aureole_memory_core::Value;
 
 use crate::{
     Reducer,
-    tuning::{AHEAD_ITEMS, LANES, SERIAL_ITEMS},
+    tuning::{BLOCK, LANES},
 };
 
-/// The state of some positions. Its bits depend on their number, and not on the instructions. If
-/// `prefetches`, it asks for the positions that follow.
+/// The state of some positions. Its bits depend on their number, and not on the instructions.
 ///
 /// # Safety
 ///
 /// That of [`IndexBody::visit`].
 #[inline(always)]
-pub(crate) unsafe fn fold<T: Value, R: Reducer<T>>(
+pub(crate) unsafe fn fold<T: Value, R: Reducer<T>, K: IndexBody<T>>(
     reducer: &R,
-    body: &impl IndexBody<T>,
+    body: &K,
     Range { mut start, end }: Range<usize>,
-    prefetches: bool,
 ) -> R::State {
-    if end - start <= SERIAL_ITEMS {
-        let mut state = reducer.identity();
-        for position in start..end {
-            // SAFETY: the caller's.
-            state = reducer.absorb(state, unsafe { body.call(position) });
-        }
-        return state;
-    }
-    let mut lanes = reducer.open();
-    macro_rules! row {
-        ($len:expr) => {
-            // SAFETY: the caller's. A row has no more values than lanes.
-            unsafe {
-                body.visit(
-                    start..start + $len,
-                    #[inline(always)]
-                    |lane, value| {
-                        std::hint::assert_unchecked(lane < LANES);
-                        reducer.put(&mut lanes, lane, value);
-                    },
-                );
+    let (mut state, rows_end) = (reducer.identity(), end - (end - start) % LANES);
+    // SAFETY: the caller's. Each value is taken once, and a block is ended with the number that it has.
+    unsafe {
+        if start < rows_end {
+            let mut lanes = reducer.open();
+            let mut values = [const { MaybeUninit::<T>::uninit() }; BLOCK];
+            // A loop of a row's length is unrolled, and then stays scalar if it stores or finds indices.
+            let is_direct = K::IS_FLAT && !K::WRITES;
+            while start < rows_end {
+                let len = BLOCK.min(rows_end - start);
+                if !is_direct {
+                    body.visit(
+                        start..start + len,
+                        #[inline(always)]
+                        |k, value| _ = values.get_unchecked_mut(k).write(value),
+                    );
+                }
+                for row in 0..len / LANES {
+                    for lane in 0..LANES {
+                        let k = row * LANES + lane;
+                        let value = if is_direct {
+                            body.call(start + k)
+                        } else {
+                            values[k].assume_init_read()
+                        };
+                        reducer.put(&mut lanes, row, lane, value);
+                    }
+                    // This keeps LLVM from vectorising across the rows, with gathers.
+                    asm!("", options(nomem, nostack, preserves_flags));
+                }
+                reducer.end_block(&mut lanes, len);
+                start += len;
             }
-            reducer.end_row(&mut lanes, $len);
-        };
-    }
-    while end - start >= LANES {
-        if prefetches {
-            for lane in (0..LANES).step_by(PREFETCH_ITEMS) {
-                body.prefetch(start + AHEAD_ITEMS + lane);
-            }
+            state = reducer.close(&mut lanes);
         }
-        row!(LANES);
-        start += LANES;
+        for position in rows_end..end {
+            state = reducer.absorb(state, body.call(position));
+        }
     }
-    if start < end {
-        row!(end - start);
-    }
-    reducer.close(&mut lanes)
+    state
 }
 
 /// Merges states as a tree of neighbouring pairs, as a GPU's lanes do. There is at least one.

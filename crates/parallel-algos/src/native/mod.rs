@@ -11,5 +11,5 @@ pub(crate) use chain::{Pass, sweep};
 pub(crate) use compress::{SLACK, compress};
 pub(crate) use fold::{fold, merge_all};
 pub(crate) use scratch::Scratch;
-pub(crate) use stream::copy_out;
-pub(crate) use windows::scan_in_place;
+pub(crate) use stream::{is_streamed, stream};
+pub(crate) use windows::Run;

@@ -1,38 +1,28 @@
-//! Copies a stage to an output.
+//! Stores that go round the cache, which saves reading each line before it is overwritten.
 
 use crate::tuning::STREAMED_BYTES;
 
-/// Copies `items`, as part of a launch that writes `total_bytes`. If those are too many to stay in a cache,
-/// the stores go round it, which saves reading each line before it is overwritten.
-///
-/// # Safety
-///
-/// `to` has room for the items, apart from them, and no other thread uses it.
+/// Whether this many items are too many to stay in a cache.
 #[inline(always)]
-pub(crate) unsafe fn copy_out<T>(items: &[T], to: *mut T, total_bytes: usize) {
-    let (from, to, bytes) = (items.as_ptr().cast::<u8>(), to.cast::<u8>(), size_of_val(items));
-    // SAFETY: the caller's.
-    unsafe {
-        if total_bytes < STREAMED_BYTES {
-            to.copy_from_nonoverlapping(from, bytes);
-        } else {
-            stream(from, to, bytes);
-        }
-    }
+pub(crate) fn is_streamed<T>(len: usize) -> bool {
+    len >= STREAMED_BYTES / size_of::<T>()
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-use std::ptr::copy_nonoverlapping as stream;
+pub(crate) use std::ptr::copy_nonoverlapping as stream;
 
+/// # Safety
+///
+/// That of [`std::ptr::copy_nonoverlapping`].
 #[cfg(target_arch = "x86_64")]
-unsafe fn stream(from: *const u8, to: *mut u8, bytes: usize) {
+pub(crate) unsafe fn stream(from: *const u8, to: *mut u8, bytes: usize) {
     use std::arch::x86_64::{__m128i, _mm_loadu_si128, _mm_sfence, _mm_stream_si128};
 
     use aureole_memory_core::ALIGNMENT;
 
     let start = (to.addr().wrapping_neg() % ALIGNMENT).min(bytes);
     let end = bytes - (bytes - start) % ALIGNMENT;
-    // SAFETY: that of `copy_out`. The streamed stores are aligned, and fenced before any other access.
+    // SAFETY: the caller's. The streamed stores are aligned, and fenced before any other access.
     unsafe {
         to.copy_from_nonoverlapping(from, start);
         for byte in (start..end).step_by(size_of::<__m128i>()) {

@@ -119,11 +119,17 @@ pub(super) fn define(source: &mut Source, parts: [String; 6]) -> String {
     source.define(|name| format!("AU_REDUCER({name}, {})\n\n", parts.join(", "))) + "{}"
 }
 
-/// A reducer that lifts each value to a state, and merges those.
+macro_rules! first {
+    ($first:expr, $($rest:expr,)*) => {
+        $first
+    };
+}
+
+/// A reducer that lifts each value to a state, and merges those. A CPU's lanes may have a quicker way.
 macro_rules! elementwise {
     (
         $reducer:ident$(<$T:ident>)?: $value:ty => $state:ty, $identity:expr, $neutral:expr,
-        $absorb:ident, $merge:ident, |$each:ident| $lifted:expr
+        $absorb:ident, $merge:ident, |$each:ident| $lifted:expr $(, $in_lane:ident)?
     ) => {
         #[device]
         fn $absorb<$($T: Number,)? const K: usize>(mut state: $state, values: [$value; K]) -> $state {
@@ -158,8 +164,8 @@ macro_rules! elementwise {
             }
 
             #[inline(always)]
-            fn put(&self, Row(lanes): &mut Self::Lanes, lane: usize, value: $value) {
-                lanes[lane] = $absorb(lanes[lane], [value]);
+            fn put(&self, Row(lanes): &mut Self::Lanes, _: usize, lane: usize, value: $value) {
+                lanes[lane] = first!($(lanes[lane].$in_lane(value),)? $absorb(lanes[lane], [value]),);
             }
 
             #[inline(always)]
@@ -209,8 +215,8 @@ elementwise!(Sum<T>: T => T::Wide, <T::Wide>::ZERO, T::ZERO, wide_sum, plus, |va
 elementwise!(Product<T>: T => T::Wide, <T::Wide>::one(), T::one(), wide_product, times, |value| value.as_());
 elementwise!(NarrowSum<T>: T => T, T::ZERO, T::ZERO, narrow_sum, plus, |value| value);
 elementwise!(NarrowProduct<T>: T => T, T::one(), T::one(), narrow_product, times, |value| value);
-elementwise!(Min<T>: T => T, T::HIGHEST, T::HIGHEST, least_of_all, least, |value| value);
-elementwise!(Max<T>: T => T, T::LOWEST, T::LOWEST, greatest_of_all, greatest, |value| value);
+elementwise!(Min<T>: T => T, T::HIGHEST, T::HIGHEST, least_of_all, least, |value| value, quickly_lesser);
+elementwise!(Max<T>: T => T, T::LOWEST, T::LOWEST, greatest_of_all, greatest, |value| value, quickly_greater);
 elementwise!(Count: bool => usize, 0, false, count_all, plus, |value| value as usize);
 elementwise!(All: bool => bool, true, true, all_hold, both, |value| value);
 elementwise!(Any: bool => bool, false, false, any_holds, either, |value| value);

@@ -55,23 +55,27 @@ pub unsafe trait Reducer<T: Value>: Copy + Sync {
     /// The state that stands for an earlier result.
     fn resume(&self, output: Self::Output) -> Self::State;
 
-    /// What a CPU works on. It takes rows of up to `LANES` values, which it handles as vectors.
+    /// What a CPU works on. It takes blocks of up to `BLOCK` values, in rows that it handles as vectors.
     #[doc(hidden)]
     type Lanes;
 
     #[doc(hidden)]
     fn open(&self) -> Self::Lanes;
 
-    /// Gives a lane its one value of this row.
+    /// Gives a lane its value of one row. Each lane is given its rows in order.
     #[doc(hidden)]
-    fn put(&self, lanes: &mut Self::Lanes, lane: usize, value: T);
+    fn put(&self, lanes: &mut Self::Lanes, row: usize, lane: usize, value: T);
 
-    /// Ends a row whose first `filled` lanes have had a value.
+    /// Ends a block.
+    ///
+    /// # Safety
+    ///
+    /// Its first `filled` places have had a value.
     #[doc(hidden)]
     #[inline(always)]
-    fn end_row(&self, _lanes: &mut Self::Lanes, _filled: usize) {}
+    unsafe fn end_block(&self, _lanes: &mut Self::Lanes, _filled: usize) {}
 
-    /// The state of all the rows. The lanes are not used again.
+    /// The state of all the blocks. The lanes are not used again.
     #[doc(hidden)]
     fn close(&self, lanes: &mut Self::Lanes) -> Self::State;
 
@@ -129,9 +133,9 @@ impl<T: Value, R: Reducer<T>> Operand for OnDevice<R, T> {
     }
 }
 
-/// An item for each lane, aligned for the widest vector.
+/// An item for each lane, or for each place of a block, aligned for the widest vector.
 #[repr(align(64))]
-pub struct Row<T>([T; LANES]);
+pub struct Row<T, const LEN: usize = LANES>([T; LEN]);
 
 /// Calls `step(half)` with half of the lanes, then a quarter, and so on. The calls are written out, so
 /// that each has a loop of known length, which becomes a few vector instructions.
@@ -140,8 +144,8 @@ fn halve(mut step: impl FnMut(usize)) {
     macro_rules! steps {
         ($($halvings:literal)*) => { $(step(LANES >> $halvings);)* };
     }
-    const { assert!(LANES.is_power_of_two() && LANES <= 1 << 7) };
-    steps!(1 2 3 4 5 6 7);
+    const { assert!(LANES == 1 << 5) };
+    steps!(1 2 3 4 5);
 }
 
 impl<S: Copy> Row<S> {

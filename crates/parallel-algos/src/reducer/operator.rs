@@ -1,13 +1,15 @@
 //! A user's own way to combine values.
 
+use std::mem::MaybeUninit;
+
 use aureole_kernel_lang::{
     PureKernel,
     skeleton::{Arguments, Operand, Source, by_value},
 };
 use aureole_memory_core::Element;
 
-use super::{Operation, Reducer, Row, halve};
-use crate::tuning::LANES;
+use super::{Operation, Reducer, Row};
+use crate::tuning::{BLOCK, LANES};
 
 /// An associative operator with its identity, for reductions and scans. It need not commute: `a` always
 /// stands for earlier items than `b`.
@@ -71,42 +73,55 @@ unsafe impl<T: Element, K: PureKernel<(T, T), T>, const C: bool> Reducer<T> for 
         output
     }
 
-    /// If it commutes, each lane has a state. If not, the lanes hold one row, beside the state of those
-    /// before.
-    type Lanes = (T, Row<T>);
+    /// If it commutes, each lane has a state. If not, the block's values wait beside the state of all before.
+    type Lanes = (T, Row<T>, Row<MaybeUninit<T>, BLOCK>);
 
     #[inline(always)]
     fn open(&self) -> Self::Lanes {
-        (self.identity, Row([self.identity; LANES]))
+        (self.identity, Row([self.identity; LANES]), Row([const { MaybeUninit::uninit() }; BLOCK]))
     }
 
     #[inline(always)]
-    fn put(&self, (_, Row(row)): &mut Self::Lanes, lane: usize, value: T) {
-        row[lane] = if C { self.merge(row[lane], value) } else { value };
-    }
-
-    #[inline(always)]
-    fn end_row(&self, (state, Row(row)): &mut Self::Lanes, filled: usize) {
-        if !C {
-            row[filled..].fill(self.identity);
-            halve(
-                #[inline(always)]
-                |pairs| {
-                    for pair in 0..pairs {
-                        row[pair] = self.merge(row[2 * pair], row[2 * pair + 1]);
-                    }
-                },
-            );
-            *state = self.merge(*state, row[0]);
+    fn put(
+        &self,
+        (_, Row(lanes), Row(block)): &mut Self::Lanes,
+        row: usize,
+        lane: usize,
+        value: T,
+    ) {
+        if C {
+            lanes[lane] = self.merge(lanes[lane], value);
+        } else {
+            block[row * LANES + lane].write(value);
         }
     }
 
     #[inline(always)]
-    fn close(&self, (state, row): &mut Self::Lanes) -> T {
+    unsafe fn end_block(&self, (state, _, Row(block)): &mut Self::Lanes, filled: usize) {
+        if C {
+            return;
+        }
+        // SAFETY: the caller's.
+        let values = unsafe { block[..filled].assume_init_ref() };
+        // Four runs are merged side by side, so that none waits for its own last result.
+        let (len, mut runs) = (filled / 4, [*state, self.identity, self.identity, self.identity]);
+        for k in 0..len {
+            for (run, total) in runs.iter_mut().enumerate() {
+                *total = self.merge(*total, values[run * len + k]);
+            }
+        }
+        *state = runs[0];
+        for &value in runs[1..].iter().chain(&values[4 * len..]) {
+            *state = self.merge(*state, value);
+        }
+    }
+
+    #[inline(always)]
+    fn close(&self, (state, lanes, _): &mut Self::Lanes) -> T {
         if !C {
             return *state;
         }
-        row.fold(
+        lanes.fold(
             #[inline(always)]
             |a, b| self.merge(a, b),
         )

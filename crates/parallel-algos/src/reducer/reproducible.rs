@@ -6,13 +6,15 @@
 //! exactly, so order cannot matter. A state keeps the three bins below the largest value so far;
 //! when a larger one comes, the lower bins fall away whole, as if it had come first.
 
+use std::mem::MaybeUninit;
+
 use aureole_kernel_lang::{
     Real, device,
     skeleton::{Probe, Source},
 };
 
 use super::{Reducer, Row, built_in::device_methods};
-use crate::tuning::LANES;
+use crate::tuning::{BLOCK, LANES};
 
 /// The sum of `f32` or `f64` values, with the same bits for any order, backend, number of threads
 /// and number of ranks.
@@ -82,17 +84,22 @@ fn deposit(mut bins: Bins, bin: usize, slices: i64) -> Bins {
 }
 
 #[device]
-fn absorb<T: Real, const K: usize>(mut bins: Bins, values: [T; K]) -> Bins {
+fn absorb<T: Real, const K: usize>(bins: Bins, values: [T; K]) -> Bins {
+    absorb_all(bins, &values)
+}
+
+#[device]
+fn absorb_all<T: Real>(mut bins: Bins, values: &[T]) -> Bins {
     let mut high_word: u32 = 0;
-    for k in 0..K {
-        let value: f64 = values[k].as_();
+    for value in values {
+        let value: f64 = (*value).as_();
         high_word = high_word.max((value.to_bits() >> 32) as u32 & 0x7fff_ffff);
     }
     let exponent = high_word >> 20;
     if exponent == 0x7ff {
         // The finite values no longer matter.
-        for k in 0..K {
-            let value: f64 = values[k].as_();
+        for value in values {
+            let value: f64 = (*value).as_();
             bins[HEAD] |= if value < f64::INFINITY { 0 } else { PLUS_INFINITY };
             bins[HEAD] |= if value > f64::NEG_INFINITY { 0 } else { MINUS_INFINITY };
         }
@@ -103,8 +110,8 @@ fn absorb<T: Real, const K: usize>(mut bins: Bins, values: [T; K]) -> Bins {
     bins = raise(bins, ((exponent + 52) / BIN_BITS as u32) as i64);
     let per_unit = f64::from_bits(((1023 + 1074 - BIN_BITS * (bins[HEAD] & TOP)) << 52) as u64);
     let mut sums: [u64; KEPT] = [0; KEPT];
-    for k in 0..K {
-        let value: f64 = values[k].as_();
+    for value in values {
+        let value: f64 = (*value).as_();
         let mut rest = value * per_unit;
         for bin in 0..KEPT {
             let rounded = rest + ROUNDERS[bin];
@@ -113,7 +120,8 @@ fn absorb<T: Real, const K: usize>(mut bins: Bins, values: [T; K]) -> Bins {
         }
     }
     for bin in 0..KEPT {
-        bins = deposit(bins, bin, (sums[bin] - K as u64 * ROUNDERS[bin].to_bits()) as i64);
+        bins =
+            deposit(bins, bin, (sums[bin] - values.len() as u64 * ROUNDERS[bin].to_bits()) as i64);
     }
     bins
 }
@@ -182,22 +190,22 @@ unsafe impl<T: Real> Reducer<T> for ReproducibleSum {
         absorb(EMPTY, [output])
     }
 
-    type Lanes = (Bins, Row<T>);
+    type Lanes = (Bins, Row<MaybeUninit<T>, BLOCK>);
 
     #[inline(always)]
     fn open(&self) -> Self::Lanes {
-        (EMPTY, Row([T::ZERO; LANES]))
+        (EMPTY, Row([const { MaybeUninit::uninit() }; BLOCK]))
     }
 
     #[inline(always)]
-    fn put(&self, (_, Row(row)): &mut Self::Lanes, lane: usize, value: T) {
-        row[lane] = value;
+    fn put(&self, (_, Row(block)): &mut Self::Lanes, row: usize, lane: usize, value: T) {
+        block[row * LANES + lane].write(value);
     }
 
     #[inline(always)]
-    fn end_row(&self, (bins, Row(row)): &mut Self::Lanes, filled: usize) {
-        row[filled..].fill(T::ZERO);
-        *bins = absorb(*bins, *row);
+    unsafe fn end_block(&self, (bins, Row(block)): &mut Self::Lanes, filled: usize) {
+        // SAFETY: the caller's.
+        *bins = absorb_all(*bins, unsafe { block[..filled].assume_init_ref() });
     }
 
     #[inline(always)]

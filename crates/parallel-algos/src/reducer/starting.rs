@@ -74,13 +74,14 @@ unsafe impl<T: Value, V: Answer, R: Reducer<T, Output = V>> Reducer<T> for Start
     }
 
     #[inline(always)]
-    fn put(&self, lanes: &mut R::Lanes, lane: usize, value: T) {
-        self.0.put(lanes, lane, value);
+    fn put(&self, lanes: &mut R::Lanes, row: usize, lane: usize, value: T) {
+        self.0.put(lanes, row, lane, value);
     }
 
     #[inline(always)]
-    fn end_row(&self, lanes: &mut R::Lanes, filled: usize) {
-        self.0.end_row(lanes, filled);
+    unsafe fn end_block(&self, lanes: &mut R::Lanes, filled: usize) {
+        // SAFETY: the caller's.
+        unsafe { self.0.end_block(lanes, filled) }
     }
 
     #[inline(always)]

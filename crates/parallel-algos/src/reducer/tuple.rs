@@ -45,13 +45,14 @@ macro_rules! tuples {
             }
 
             #[inline(always)]
-            fn put(&self, lanes: &mut Self::Lanes, lane: usize, value: ($($T,)*)) {
-                $(self.$k.put(&mut lanes.$k, lane, value.$k);)*
+            fn put(&self, lanes: &mut Self::Lanes, row: usize, lane: usize, value: ($($T,)*)) {
+                $(self.$k.put(&mut lanes.$k, row, lane, value.$k);)*
             }
 
             #[inline(always)]
-            fn end_row(&self, lanes: &mut Self::Lanes, filled: usize) {
-                $(self.$k.end_row(&mut lanes.$k, filled);)*
+            unsafe fn end_block(&self, lanes: &mut Self::Lanes, filled: usize) {
+                // SAFETY: the caller's.
+                unsafe { $(self.$k.end_block(&mut lanes.$k, filled);)* }
             }
 
             #[inline(always)]

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use aureole_kernel_lang::skeleton::{Body, Composite, IndexBody, Operand, by_value};
+use aureole_kernel_lang::skeleton::{Address, Body, Composite, IndexBody, Operand, by_value};
 use aureole_memory_core::{Answer, Backend, Element, Result};
 
 use crate::ends::{Put, Sink};
@@ -30,10 +30,14 @@ pub(crate) trait Items: Operand + Copy + Sync {
         held: &[Self::Held],
         output: &impl Put<Self::Item>,
         first: usize,
-        bytes: usize,
+        streamed: bool,
     );
 
-    fn prefetch(&self, position: usize);
+    /// Where all that would be held lies already, if it does.
+    #[inline(always)]
+    fn address(&self) -> Option<Address<Self::Held>> {
+        None
+    }
 }
 
 /// Items that are read or made once, and then held.
@@ -51,6 +55,11 @@ impl<T: Element, K: IndexBody<T>> Items for Values<K, T> {
     type Held = T;
 
     #[inline(always)]
+    fn address(&self) -> Option<Address<T>> {
+        self.0.address()
+    }
+
+    #[inline(always)]
     unsafe fn hold(&self, position: usize, _: usize) -> T {
         // SAFETY: the caller's.
         unsafe { self.0.call(position) }
@@ -63,15 +72,10 @@ impl<T: Element, K: IndexBody<T>> Items for Values<K, T> {
         held: &[T],
         output: &impl Put<T>,
         first: usize,
-        bytes: usize,
+        streamed: bool,
     ) {
         // SAFETY: the caller's.
-        unsafe { output.put_all(held, first, bytes) }
-    }
-
-    #[inline(always)]
-    fn prefetch(&self, position: usize) {
-        self.0.prefetch(position);
+        unsafe { output.put_all(held, first, streamed) }
     }
 }
 
@@ -95,16 +99,13 @@ impl Items for IndicesFrom {
         held: &[u32],
         output: &impl Put<usize>,
         first: usize,
-        _: usize,
+        _: bool,
     ) {
         for (k, &offset) in held.iter().enumerate() {
             // SAFETY: the caller's.
             unsafe { output.call((self.0 + chunk + offset as usize, first + k)) }
         }
     }
-
-    #[inline(always)]
-    fn prefetch(&self, _: usize) {}
 }
 
 /// Whether an item belongs to a part.
@@ -113,9 +114,6 @@ pub(crate) trait Test<H>: Operand + Copy + Sync {
     ///
     /// That of [`Body::call`].
     unsafe fn holds(&self, held: H, position: usize) -> bool;
-
-    #[inline(always)]
-    fn prefetch(&self, _position: usize) {}
 }
 
 /// A predicate that is given the item.
@@ -140,11 +138,6 @@ impl<H, K: IndexBody<bool>> Test<H> for AtPosition<K> {
         // SAFETY: the caller's.
         unsafe { self.0.call(position) }
     }
-
-    #[inline(always)]
-    fn prefetch(&self, position: usize) {
-        self.0.prefetch(position);
-    }
 }
 
 /// One test or two. An item's part is that of the first which holds, or the one after them all.
@@ -158,8 +151,6 @@ pub(crate) trait Tests<H>: Operand + Copy + Sync {
     ///
     /// That of [`Body::call`].
     unsafe fn part(&self, held: H, position: usize) -> u8;
-
-    fn prefetch(&self, position: usize);
 
     const LEN: usize = size_of::<Self::Counts>() / size_of::<usize>();
 }
@@ -175,11 +166,6 @@ impl<H, A: Test<H>> Tests<H> for (A,) {
     unsafe fn part(&self, held: H, position: usize) -> u8 {
         // SAFETY: the caller's.
         u8::from(!unsafe { self.0.holds(held, position) })
-    }
-
-    #[inline(always)]
-    fn prefetch(&self, position: usize) {
-        self.0.prefetch(position);
     }
 }
 
@@ -201,12 +187,6 @@ impl<H: Copy, A: Test<H>, B: Test<H>> Tests<H> for (A, B) {
             }
         }
     }
-
-    #[inline(always)]
-    fn prefetch(&self, position: usize) {
-        self.0.prefetch(position);
-        self.1.prefetch(position);
-    }
 }
 
 /// The outputs of the first one, two or three parts.
@@ -225,7 +205,7 @@ pub(crate) trait Sinks<T>: Operand + Copy + Sync {
         part: usize,
         items: (&I, usize, &[I::Held]),
         first: usize,
-        bytes: usize,
+        streamed: bool,
     );
 
     fn commit_first(&self, backend: &impl Backend, counts: [usize; 3]) -> Result<()>;
@@ -247,11 +227,11 @@ macro_rules! sinks {
                 part: usize,
                 (items, chunk, held): (&I, usize, &[I::Held]),
                 first: usize,
-                bytes: usize,
+                streamed: bool,
             ) {
                 $(if part == $k {
                     // SAFETY: the caller's.
-                    unsafe { items.release(chunk, held, &self.$k.put, first, bytes) }
+                    unsafe { items.release(chunk, held, &self.$k.put, first, streamed) }
                 })*
             }
 

@@ -2,17 +2,17 @@
 
 use std::{marker::PhantomData, mem::MaybeUninit, ops::Range, slice};
 
-use aureole_kernel_lang::skeleton::{Address, PREFETCH_ITEMS, Prepared, Skeleton};
+use aureole_kernel_lang::skeleton::{Address, Prepared, Skeleton};
 use aureole_memory_core::{Answer, Backend, Error, Form, Instructions, Result};
 
 use super::parts::{Items, List, Sinks, Tests};
 use crate::{
     Delivers,
     device::{self, COMMON, SWEEP},
-    native::{self, Pass, SLACK, compress},
+    native::{self, Pass, SLACK, compress, is_streamed},
     tuning::{
-        AHEAD_ITEMS, AHEAD_TILES, BLOCK, MOST_ITEM_BYTES, NEAR_TILES, PREFETCHED_LEN,
-        SWEEP_RESIDENT_BLOCKS, sweep_items, sweep_threads,
+        AHEAD_TILES, BLOCK, MOST_ITEM_BYTES, NEAR_TILES, SWEEP_RESIDENT_BLOCKS, sweep_items,
+        sweep_threads,
     },
 };
 
@@ -128,27 +128,24 @@ impl<I: Items, T: Tests<I::Held>, S: Sinks<I::Item>> Pass for Chunks<I, T, S> {
         let mut held = Block([const { MaybeUninit::<I::Held>::uninit() }; BLOCK]);
         let (mut parts, mut counts) = (Block([NO_PART; BLOCK]), [0; 3]);
         for start in positions.clone().step_by(BLOCK) {
-            if self.len >= PREFETCHED_LEN {
-                for k in (0..BLOCK).step_by(PREFETCH_ITEMS) {
-                    self.items.prefetch(start + AHEAD_ITEMS + k);
-                    self.tests.prefetch(start + AHEAD_ITEMS + k);
-                }
-            }
             let len = BLOCK.min(positions.end - start);
             // SAFETY: the caller's. The block is padded to whole groups, and each run has its slack.
             unsafe {
+                let padded = len.next_multiple_of(64);
+                let array = self.items.address().filter(|_| len == padded);
                 for k in 0..len {
                     let item = self.items.hold(start + k, start - positions.start + k);
-                    held.0[k].write(item);
+                    if array.is_none() {
+                        held.0[k].write(item);
+                    }
                     parts.0[k] = self.tests.part(item, start + k);
                 }
-                let padded = len.next_multiple_of(64);
                 held.0[len..padded].fill(MaybeUninit::zeroed());
                 parts.0[len..padded].fill(NO_PART);
                 for (part, count) in counts.iter_mut().enumerate().take(S::LEN) {
                     let to = Self::run(stage, part, positions.len()).add(*count);
-                    let (held, parts) = (held.0.as_ptr().cast(), &parts.0[..padded]);
-                    *count += compress(held, parts, part as u8, to, instructions);
+                    let items = array.map_or(held.0.as_mut_ptr().cast(), |array| array.at(start));
+                    *count += compress(items, &parts.0[..padded], part as u8, to, instructions);
                 }
             }
         }
@@ -162,10 +159,11 @@ impl<I: Items, T: Tests<I::Held>, S: Sinks<I::Item>> Pass for Chunks<I, T, S> {
         stage: Address<I::Held>,
         before: [usize; 2],
         own: [usize; 2],
+        _: Instructions,
     ) {
         let (firsts, counts) =
             (Self::with_rest(before, positions.start), Self::with_rest(own, positions.len()));
-        let bytes = self.len.saturating_mul(size_of::<I::Item>());
+        let streamed = is_streamed::<I::Item>(self.len);
         for part in 0..S::LEN {
             let (first, room) = (firsts[part], self.sinks.room(part));
             let fitting = counts[part].min(room.saturating_sub(first));
@@ -174,7 +172,7 @@ impl<I: Items, T: Tests<I::Held>, S: Sinks<I::Item>> Pass for Chunks<I, T, S> {
                 unsafe {
                     let held =
                         slice::from_raw_parts(Self::run(stage, part, positions.len()), fitting);
-                    self.sinks.take(part, (&self.items, positions.start, held), first, bytes);
+                    self.sinks.take(part, (&self.items, positions.start, held), first, streamed);
                 }
             }
         }

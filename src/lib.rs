@@ -75,6 +75,8 @@ mod manual {
     struct Arrays;
     #[doc = include_str!("../docs/algorithms.md")]
     struct Algorithms;
+    #[doc = include_str!("../docs/ranks.md")]
+    struct Ranks;
     #[doc = include_str!("../docs/profiling.md")]
     struct Profiling;
     #[doc = include_str!("../docs/backends.md")]

@@ -18,8 +18,10 @@ const LONG_LOOP: usize = 1 << 19;
 /// or this share of it if that is less.
 const SAMPLE_ITEMS: usize = 1024;
 const SAMPLE_SHARE: usize = 32;
-/// The work that pays for an offer to the helpers.
-const WORTH_SHARING: Duration = Duration::from_micros(4);
+/// The work that pays for an offer to the helpers, and what each thread adds to it. A shared loop takes at
+/// least 2 µs on 2 cores of an EPYC, and 5 on 16 of a Xeon.
+const OFFER: Duration = Duration::from_nanos(2500);
+const OFFER_A_THREAD: Duration = Duration::from_nanos(250);
 /// The most pieces in each thread's share, and the least work in one. Threads that finish early take
 /// pieces from the others.
 const MOST_PIECES: usize = 32;
@@ -81,9 +83,10 @@ pub(crate) fn share(team: &Team, kernel: u64, units: usize, items: usize, run: R
         let (sample, start) =
             (units.div_ceil(SAMPLE_SHARE.max(items / SAMPLE_ITEMS)), Instant::now());
         run(0..sample);
+        let worth_sharing = OFFER + OFFER_A_THREAD * team.threads() as u32;
         let ahead = start.elapsed().as_nanos() as u64 * (units - sample) as u64 / sample as u64;
         match if pace == Pace::Slow { Duration::MAX } else { Duration::from_nanos(ahead) } {
-            ahead if ahead >= WORTH_SHARING => spread(team, ahead, sample..units, run),
+            ahead if ahead >= worth_sharing => spread(team, ahead, sample..units, run),
             _ => run(sample..units),
         }
         let audited = |pace| History { kernel, pace, until_audit: AUDIT_EVERY };

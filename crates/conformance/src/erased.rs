@@ -79,6 +79,7 @@ macro_rules! forward {
 forward! {
     = alloc(bytes: usize, space: Space) -> Result<NonNull<u8>>;
     unsafe = free(block: NonNull<u8>, bytes: usize, space: Space) -> ();
+    unsafe = free_idle(block: NonNull<u8>, bytes: usize, space: Space) -> ();
     unsafe = copy(to: *mut u8, from: *const u8, bytes: usize, way: Direction) -> Result<()>;
     unsafe = set_bytes(block: *mut u8, byte: u8, bytes: usize) -> Result<()>;
     unsafe = pin(first: *mut u8, bytes: usize) -> bool;

@@ -17,6 +17,7 @@ pub fn tests<B: Backend>() -> Tests<B> {
         stale_ghosts_cannot_be_read,
         reductions_count_each_item_once,
         ranks_are_reduced_in_their_order,
+        a_failed_reduction_fails_on_every_rank,
         mistakes_give_every_rank_the_same_error,
         lists_reach_their_ranks,
     ]
@@ -54,6 +55,25 @@ fn ranks_are_reduced_in_their_order<B: Backend>(dev: &B, comm: &Comm) -> Result 
         comm.all_reduce(ArgMax, (comm.rank().min(2), comm.rank()))?,
         Some([(comm.size() - 1).min(2); 2].into())
     );
+    Ok(())
+}
+
+fn a_failed_reduction_fails_on_every_rank<B: Backend>(_: &B, comm: &Comm) -> Result {
+    let sum_below = |limit: usize| {
+        let add = kernel!([limit], |a: usize, b| {
+            assert!(a + b < limit);
+            a + b
+        });
+        comm.all_reduce(Operator::new(0, add), usize::from(comm.rank() < 2))
+    };
+    // These fail on the first two ranks, and where their states meet.
+    for limit in 1..=comm.size().min(2) {
+        match sum_below(limit) {
+            Err(Error::Device(DeviceError::Fault(_))) => assert!(comm.rank() < 2),
+            other => assert_eq!(other, Err(Error::RankFailed { other: 0 })),
+        }
+    }
+    assert_eq!(sum_below(3)?, comm.size().min(2));
     Ok(())
 }
 

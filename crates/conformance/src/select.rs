@@ -70,6 +70,8 @@ fn selects_agree_with_a_serial_loop_at_every_edge<B: Backend>(dev: &B) -> Result
     let (x, flags) = (Array::<[u32; 1], _>::zeros(dev, 3)?, Array::zeros(dev, 2)?);
     let outcome = dev.select_flagged(&x, &flags, &mut Array::zeros(dev, 3)?);
     assert_eq!(outcome, Err(DeviceError::UnequalInputs { first: 3, second: 2 }));
+    let outcome = dev.select_by_index(usize::MAX, kernel!([], |_, _| {}), kernel!([], |_| true));
+    assert!(matches!(outcome, Err(DeviceError::TooManyItems { len: usize::MAX, .. })));
     edge_lengths().try_for_each(|len| all_forms_agree(dev, len, 50))
 }
 

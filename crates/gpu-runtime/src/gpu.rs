@@ -117,6 +117,11 @@ unsafe impl<D: Driver> Backend for Gpu<D> {
         unsafe { self.0.memory.free(block, bytes, space) }
     }
 
+    unsafe fn free_idle(&self, block: NonNull<u8>, bytes: usize, space: Space) {
+        // SAFETY: the caller's.
+        unsafe { self.0.memory.keep(block, bytes, space, Event::default()) }
+    }
+
     unsafe fn copy(
         &self,
         to: *mut u8,

@@ -105,7 +105,16 @@ impl<D: Driver> Memory<D> {
                 self.stream.record_event().inspect_err(|_| _ = self.stream.synchronize())
             }
         };
-        let block = Idle { start, bytes: Pool::class_of(bytes), ready: ready.unwrap_or_default() };
+        // SAFETY: the caller's.
+        unsafe { self.keep(start, bytes, space, ready.unwrap_or_default()) }
+    }
+
+    /// # Safety
+    ///
+    /// That of [`free`](Self::free), and the block's next user need wait only for `ready`.
+    #[inline]
+    pub(crate) unsafe fn keep(&self, start: NonNull<u8>, bytes: usize, space: Space, ready: Event) {
+        let block = Idle { start, bytes: Pool::class_of(bytes), ready };
         let mut books = self.pools[space as usize].lock();
         books.in_use -= block.bytes;
         if block.bytes > books.limit {

@@ -1,10 +1,10 @@
 //! Operations of all ranks together, written once over any transport.
 
-use std::any::type_name;
+use std::{any::type_name, cell::RefCell};
 
 use aureole_kernel_lang::{Indices, Kernel, skeleton::catch_faults};
 use aureole_memory_core::{
-    Answer, Backend, Value, bytes_of,
+    Answer, Backend, Error as DeviceError, Value, bytes_of,
     profile::{Activity, hooks::Span},
 };
 use aureole_parallel_algos::{Algorithms, Reducer};
@@ -23,7 +23,7 @@ impl Comm {
 
     /// Combines one value from each rank, in their order. Every rank gets the same result. *Collective.*
     pub fn all_reduce<T: Value, R: Reducer<T>>(&self, reducer: R, value: T) -> Result<R::Output> {
-        self.merge(reducer, catch_faults(|| reducer.absorb(reducer.identity(), value))?)
+        self.merge(reducer, catch_faults(|| reducer.absorb(reducer.identity(), value)))
     }
 
     /// [`Algorithms::reduce`] over the indices of all ranks, in one launch and one all-reduce.
@@ -48,7 +48,7 @@ impl Comm {
         reducer: R,
         kernel: impl Kernel<B, T, D>,
     ) -> Result<R::Output> {
-        self.merge(reducer, backend.reduce_partial(indices, reducer, kernel)?)
+        self.merge(reducer, backend.reduce_partial(indices, reducer, kernel))
     }
 
     /// Sends each list to its rank, and returns the lists that were sent to this one, in the order
@@ -89,18 +89,43 @@ impl Comm {
             .collect())
     }
 
-    fn merge<T: Value, R: Reducer<T>>(&self, reducer: R, state: R::State) -> Result<R::Output> {
-        let mut words: Words = smallvec![0; R::State::WORDS];
-        state.store(&mut words);
+    /// A rank whose state or merge has failed still takes part, so that all ranks return an error.
+    fn merge<T: Value, R: Reducer<T>>(
+        &self,
+        reducer: R,
+        state: Result<R::State, DeviceError>,
+    ) -> Result<R::Output> {
+        const NONE: u32 = u32::MAX;
+        let failure = RefCell::new(None);
+        // Beside each state goes the lowest rank that has failed.
+        let store =
+            |state: Result<R::State, DeviceError>, failed: u32, words: &mut [u32]| match state {
+                Ok(state) => (state, failed).store(words),
+                Err(error) => {
+                    *failure.borrow_mut() = Some(error);
+                    (reducer.identity(), self.rank() as u32).store(words);
+                }
+            };
+        // SAFETY: the ranks' calls match, so all the words were stored in that way.
+        let load = |words: &[u32]| unsafe { <(R::State, u32)>::load(words) };
+
+        let mut words: Words = smallvec![0; R::State::WORDS + 1];
+        store(state, NONE, &mut words);
         let call = self.begin("a reduction", (type_name::<R>(), T::TYPE));
-        // SAFETY: the ranks' calls match, so all the words are states of this reducer.
-        let load = |words: &[u32]| unsafe { R::State::load(words) };
-        catch_faults(|| {
-            self.combine(call, &mut words, |lower, higher| {
-                reducer.merge(load(lower), load(higher)).store(lower);
-            })?;
-            Ok(reducer.finish(load(&words)))
-        })?
+        self.combine(call, &mut words, |lower, higher| {
+            let ((a, first), (b, second)) = (load(lower), load(higher));
+            let failed = first.min(second);
+            store(
+                catch_faults(|| if failed == NONE { reducer.merge(a, b) } else { a }),
+                failed,
+                lower,
+            );
+        })?;
+        match (failure.into_inner(), load(&words)) {
+            (Some(error), _) => Err(error.into()),
+            (None, (state, NONE)) => Ok(catch_faults(|| reducer.finish(state))?),
+            (None, (_, other)) => Err(Error::RankFailed { other: other as usize }),
+        }
     }
 
     /// All-reduces by recursive doubling. `merge` is given the words of some neighbouring ranks, and those

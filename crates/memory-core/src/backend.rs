@@ -121,6 +121,16 @@ pub unsafe trait Backend: Clone + Send + Sync + 'static {
     /// and is not used again.
     unsafe fn free(&self, block: NonNull<u8>, bytes: usize, space: Space);
 
+    /// Frees a block that can be reused at once.
+    ///
+    /// # Safety
+    ///
+    /// That of [`free`](Self::free), and no queued work uses the block.
+    unsafe fn free_idle(&self, block: NonNull<u8>, bytes: usize, space: Space) {
+        // SAFETY: the caller's.
+        unsafe { self.free(block, bytes, space) }
+    }
+
     /// Queues a copy.
     ///
     /// # Safety

@@ -12,6 +12,7 @@ pub(crate) struct Buffer<T, B: Backend> {
     block: NonNull<T>,
     bytes: usize,
     space: Space,
+    is_idle: bool,
     _lease: Option<Box<Lease>>,
 }
 
@@ -29,7 +30,21 @@ impl<T: Element, B: Backend> Buffer<T, B> {
             block = backend.alloc(bytes, space)?.cast();
             span.close();
         }
-        Ok(Self { backend: backend.clone(), block, bytes, space, _lease: Lease::new(bytes, space) })
+        Ok(Self {
+            backend: backend.clone(),
+            block,
+            bytes,
+            space,
+            is_idle: false,
+            _lease: Lease::new(bytes, space),
+        })
+    }
+
+    /// # Safety
+    ///
+    /// No queued work uses the block.
+    pub(crate) unsafe fn free_idle(mut self) {
+        self.is_idle = true;
     }
 
     pub(crate) fn capacity(&self) -> usize {
@@ -48,8 +63,9 @@ impl<T: Element, B: Backend> Buffer<T, B> {
 impl<T, B: Backend> Drop for Buffer<T, B> {
     fn drop(&mut self) {
         if self.bytes > 0 {
+            let free = if self.is_idle { B::free_idle } else { B::free };
             // SAFETY: `new` allocated the block with these arguments.
-            unsafe { self.backend.free(self.block.cast(), self.bytes, self.space) }
+            unsafe { free(&self.backend, self.block.cast(), self.bytes, self.space) }
         }
     }
 }

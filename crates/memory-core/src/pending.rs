@@ -39,7 +39,11 @@ impl<A: Answer, B: Backend> Pending<A, B> {
             Progress::Queued { queue, words, written } => {
                 queue.synchronize_to(&written)?;
                 // SAFETY: the work that wrote the answer is over.
-                Ok(unsafe { A::load(slice::from_raw_parts(words.ptr(), A::WORDS)) })
+                unsafe {
+                    let answer = A::load(slice::from_raw_parts(words.ptr(), A::WORDS));
+                    words.free_idle();
+                    Ok(answer)
+                }
             }
         }
     }

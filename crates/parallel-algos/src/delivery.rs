@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::tuning::HOST_FOLD_WORDS;
 
 /// What [`Algorithms`](crate::Algorithms) are called on: a backend, [`Later`] or [`Storing`].
-pub trait Launcher {
+pub trait Launcher: Sealed {
     /// The backend that does the work.
     type Backend: Backend;
 
@@ -25,7 +25,7 @@ pub trait Launcher {
     message = "`{Self}` cannot take a result of type `{A}`",
     note = "`storing` needs a `Scalar` of the result's type"
 )]
-pub trait Delivers<A>: Launcher {
+pub trait Delivers<A>: Launcher + Takes<A> {
     /// What the call returns: `A` from a backend, [`Pending<A>`] from [`Later`], and `()` from [`Storing`].
     type Reply;
 
@@ -47,6 +47,18 @@ pub trait Delivers<A>: Launcher {
         read: impl FnOnce(&[u32]) -> Result<A>,
     ) -> Result<Self::Reply>;
 }
+
+/// Launches trust the queues and addresses that they are given. With these bounds users cannot add a
+/// launcher, nor a type of result to one that has none for it.
+pub trait Sealed {}
+pub trait Takes<A> {}
+
+impl<B: Backend> Sealed for B {}
+impl<B> Sealed for Later<'_, B> {}
+impl<A, B: Backend> Sealed for Storing<'_, A, B> {}
+impl<B: Backend, A> Takes<A> for B {}
+impl<B, A: Answer> Takes<A> for Later<'_, B> {}
+impl<A: Answer, B: Backend> Takes<A> for Storing<'_, A, B> {}
 
 /// The type that a call on `L` returns, for a result of type `A`.
 pub type Reply<L, A> = <L as Delivers<A>>::Reply;
@@ -143,7 +155,7 @@ impl<A: Answer, B: Backend> Delivers<A> for Storing<'_, A, B> {
     }
 }
 
-/// Ways to run [`Algorithms`](crate::Algorithms) with no wait. Their results have the same bits.
+/// Ways to run [`Algorithms`](crate::Algorithms) with no wait.
 ///
 /// ```
 /// # use aureole_backend_host::Host;

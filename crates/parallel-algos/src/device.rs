@@ -19,6 +19,15 @@ pub(crate) const COMMON: &str = concat!(
 );
 pub(crate) const SWEEP: &str = include_str!("device/sweep.cuh");
 
+/// Refuses a type of which a block's shared memory cannot hold one for each thread. It holds on a CPU too, so
+/// that a program compiles for every backend or for none.
+pub(crate) const fn check_size<T>() {
+    assert!(
+        size_of::<T>() <= 512,
+        "an item or a reducer's state has at most 512 bytes; partition or select larger items by index"
+    );
+}
+
 /// Launches a skeleton that is built on `au::sweep`, and whose first constant is a thread's items. Its
 /// totals have `words` words, from which `read` makes the result if the host is to have it.
 ///

@@ -19,11 +19,17 @@ use crate::native::stream;
     message = "`{Self}` is not an input of `{T}`s for the backend `{B}`",
     note = "give `&array`, a view, or `(count, kernel!([..], |i| ..))`"
 )]
-pub trait Input<B, T> {
+pub trait Input<B, T>: Sealed {
     /// Its length, and its items by position.
     #[doc(hidden)]
     fn open(self, backend: &B, site: Site) -> Result<Opened<impl IndexBody<T>>>;
 }
+
+/// The algorithms trust the lengths that inputs and outputs give, so users cannot add any.
+pub trait Sealed {}
+
+impl<I, K> Sealed for (I, K) {}
+impl<C, A, R, F, S> Sealed for Closure<C, A, R, F, S> {}
 
 pub(crate) type Opened<K> = (usize, Prepared<K>);
 
@@ -39,7 +45,7 @@ pub(crate) fn domain(indices: impl Indices) -> Result<Domain<1>> {
     message = "`{Self}` is not an output of `{T}`s for the backend `{B}`",
     note = "give `&mut array`, a mutable view, or `kernel!([&mut out], |item, position| ..)`"
 )]
-pub trait Output<B, T> {
+pub trait Output<B, T>: Sealed {
     /// The positions that it has.
     #[doc(hidden)]
     fn room(&self) -> usize;
@@ -315,6 +321,9 @@ where
 
 macro_rules! arrays {
     ($($input:ty),*; $($output:ty),*) => {
+        $(impl<B: Backend, T> Sealed for $input {})*
+        $(impl<B: Backend, T> Sealed for $output {})*
+
         $(impl<B: Backend, T: Element> Input<B, T> for $input {
             #[inline]
             fn open(self, backend: &B, site: Site) -> Result<Opened<impl IndexBody<T>>> {

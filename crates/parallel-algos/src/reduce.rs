@@ -13,13 +13,12 @@ use aureole_memory_core::{Answer, Backend, Form, Result, Value};
 
 use crate::{
     Delivers, Reducer,
-    device::COMMON,
+    device::{COMMON, check_size},
     ends::Opened,
     native::{Scratch, fold, merge_all},
     reducer::OnDevice,
     tuning::{
-        HOST_FOLD_WORDS, MOST_ITEM_BYTES, REDUCE_THREADS, board_bytes, reduce_batch, reduce_blocks,
-        reduce_chunk,
+        HOST_FOLD_WORDS, REDUCE_THREADS, board_bytes, reduce_batch, reduce_blocks, reduce_chunk,
     },
 };
 
@@ -35,9 +34,7 @@ pub(crate) unsafe fn reduce<L: Delivers<A> + ?Sized, A, T: Value, R: Reducer<T>>
     reducer: R,
     finish: impl FnOnce(R::State) -> A,
 ) -> Result<L::Reply> {
-    const {
-        assert!(size_of::<R::State>() <= MOST_ITEM_BYTES, "a reducer's state has at most 512 bytes")
-    };
+    const { check_size::<R::State>() };
     if len == 0 {
         return of_nothing(launcher, reducer, finish);
     }

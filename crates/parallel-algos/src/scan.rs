@@ -7,13 +7,11 @@ use aureole_memory_core::{Answer, Backend, Element, Form, Instructions, Result, 
 
 use crate::{
     Delivers, Input, Operation, Output, Reducer,
-    device::{self, COMMON, SWEEP},
+    device::{self, COMMON, SWEEP, check_size},
     ends::{Load, Put, Sink, open_for_all, open_in_place},
     native::{self, Pass, Run, fold, is_streamed},
     reducer::OnDevice,
-    tuning::{
-        AHEAD_TILES, MOST_ITEM_BYTES, NEAR_TILES, SWEEP_RESIDENT_BLOCKS, sweep_items, sweep_threads,
-    },
+    tuning::{AHEAD_TILES, NEAR_TILES, SWEEP_RESIDENT_BLOCKS, sweep_items, sweep_threads},
 };
 
 #[inline]
@@ -52,7 +50,7 @@ unsafe fn run<const IS_INCLUSIVE: bool, L: Delivers<T> + ?Sized, T: Element, O: 
     ends: Prepared<(impl IndexBody<T>, Sink<impl Put<T>>)>,
     operation: O,
 ) -> Result<L::Reply> {
-    const { assert!(size_of::<T>() <= MOST_ITEM_BYTES, "a scan's items have at most 512 bytes") };
+    const { check_size::<T>() };
     let (backend, reducer) = (launcher.queue(), operation.reducer());
     let finish = |total| catch_faults(|| reducer.finish(total));
     if len == 0 {

@@ -18,13 +18,13 @@ use num_traits::AsPrimitive;
 
 use crate::{
     Input, Output, Reducer,
-    device::COMMON,
+    device::{COMMON, check_size},
     ends::{Put, Sink, open_for_all},
     native::{Scratch, fold},
     reducer::OnDevice,
     tuning::{
-        MOST_ITEM_BYTES, SEGMENT_RESIDENT_BLOCKS, SEGMENT_THREADS, SHORT_SEGMENT, board_bytes,
-        reduce_batch, reduce_chunk, segment_share,
+        SEGMENT_RESIDENT_BLOCKS, SEGMENT_THREADS, SHORT_SEGMENT, board_bytes, reduce_batch,
+        reduce_chunk, segment_share,
     },
 };
 
@@ -39,9 +39,8 @@ pub(crate) fn reduce_segments<B: Backend, O: Integer, T: Value, R: Reducer<T>>(
     reducer: R,
     site: Site,
 ) -> Result<()> {
-    const {
-        assert!(size_of::<R::State>() <= MOST_ITEM_BYTES, "a reducer's state has at most 512 bytes")
-    };
+    const { check_size::<R::State>() };
+    const { assert!(size_of::<O>() <= size_of::<usize>(), "offsets have at most 64 bits") };
     let segments = offsets.len().saturating_sub(1);
     if segments == 0 {
         return Ok(());

@@ -9,8 +9,8 @@ fn root(len: usize) -> usize {
 
 // Reductions on a CPU.
 
-/// Values in a row. With 32 or fewer, LLVM unrolls the row before it vectorises, and then gathers across
-/// rows, which makes an integer minimum five times slower.
+/// Values in a row. LLVM keeps this many states in registers. With 64 it keeps them in memory, and a sum of
+/// 2^16 `i32`s takes 6.0 µs on one EPYC core, in place of 2.7.
 pub(crate) const LANES: usize = 32;
 
 /// Items in one unit. A square root gives long loops enough units to balance, while their serial merging
@@ -22,7 +22,7 @@ pub(crate) fn reduce_chunk(len: usize) -> usize {
 
 // Partition, select and scan on a CPU.
 
-/// Items that are read and classed before they are moved.
+/// Items that are read and classed before they are moved. A reduction buffers as many.
 pub(crate) const BLOCK: usize = 256;
 
 /// Items in one unit, which is a multiple of `BLOCK`.
@@ -30,6 +30,9 @@ pub(crate) const BLOCK: usize = 256;
 pub(crate) fn sweep_chunk(len: usize, item_bytes: usize) -> usize {
     (32 * root(len)).min((64 << 10) / item_bytes).next_multiple_of(BLOCK)
 }
+
+/// The most items in one call, whose chunks' totals then take about 1 GiB.
+pub(crate) const MOST_SWEPT: usize = 1 << 38;
 
 /// Outputs of this size and more are written round the cache.
 pub(crate) const STREAMED_BYTES: usize = 32 << 20;
@@ -79,9 +82,6 @@ pub(crate) fn segment_share(steps: usize, lanes: usize, processors: usize) -> us
 
 // Partition, select and scan on a GPU. The times are those of a two-way partition of 2^28 `i32`s on an
 // H100, which takes 770 µs, where a copy takes 715.
-
-/// The largest item that a block can stage one of for each thread.
-pub(crate) const MOST_ITEM_BYTES: usize = 512;
 
 /// Threads in a block. With 128 it takes 805 µs; 384 gain 2% there, and lose 6% in three ways on `f64`s.
 pub(crate) const fn sweep_threads(item_bytes: usize) -> u32 {

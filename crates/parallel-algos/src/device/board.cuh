@@ -14,7 +14,7 @@ struct Board {
   u32 ticket;
   u32 tag;
 
-  // One thread of every block calls this, unless the grid is one block.
+  // One thread of every block calls this, or of none.
   static AU_FN u64 take_ticket(const Launch& launch) {
     const u64 taken = atomicAdd(launch.board, u64(1));
     if (u32(taken) == gridDim.x - 1) atomicAdd(launch.board, (u64(1) << 32) - gridDim.x);

@@ -2,22 +2,6 @@
 
 namespace au {
 
-// The reducer whose values are the states of another.
-template <class R> struct OfStates {
-  using State = typename R::State;
-  using Value = State;
-  static constexpr bool COMMUTES = R::COMMUTES;
-  const R& reducer;
-  AU_FN State identity() const { return reducer.identity(); }
-  AU_FN State neutral() const { return reducer.identity(); }
-  AU_FN State merge(State a, State b) const { return reducer.merge(a, b); }
-  template <usize K> AU_FN State absorb(State state, const Array<State, K>& others) const {
-#pragma unroll
-    for (usize k = 0; k < K; ++k) state = merge(state, others[k]);
-    return state;
-  }
-};
-
 // How many segments end before each of two steps of the path, with a probe for each lane. Whatever
 // the offsets, a later step gives no fewer.
 template <class Offset>
@@ -44,20 +28,25 @@ AU_FN Array<usize, 2> ended_before(const Offset* offsets, usize segments, usize 
 // The state of what the warps from `start` to `end` have published. One whole warp calls it.
 template <u32 BATCH, class R>
 AU_FN typename R::State gather(const R& reducer, const Board& board, usize start, usize end) {
-  typename R::State state;
-  for (bool is_whole = false; !is_whole;) {
-    is_whole = true;
-#pragma unroll 8
-    for (usize slot = start + lane(); slot < end; slot += LANES) {
-      is_whole &= board.try_read(slot, state);
+  using State = typename R::State;
+  auto total = reducer.identity();
+  // Each poll is a round trip, so a lane polls a batch of neighbouring slots together.
+  for (; start < end; start += usize(LANES) * BATCH) {
+    const usize mine = start + usize(lane()) * BATCH;
+    Array<State, BATCH> states;
+    for (bool is_whole = false; !is_whole;) {
+      is_whole = true;
+#pragma unroll
+      for (u32 k = 0; k < BATCH; ++k) {
+        states[k] = reducer.identity();
+        if (mine + k < end) is_whole &= board.try_read(mine + k, states[k]);
+      }
     }
-    is_whole = ballot(!is_whole) == 0;
+#pragma unroll
+    for (u32 k = 1; k < BATCH; ++k) states[0] = reducer.merge(states[0], states[k]);
+    total = reducer.merge(total, merge_lanes(reducer, states[0]));
   }
-  const auto read = [&](usize slot) {
-    board.try_read(slot, state);
-    return state;
-  };
-  return fold_range<BATCH>(OfStates<R>{reducer}, read, start, end);
+  return total;
 }
 
 template <u32 THREADS, u32 BATCH, u32 STATE_BATCH, u32 SHORT, class Offset, class R, class Body,
@@ -66,12 +55,19 @@ AU_FN void reduce_segments(const Launch& launch, const Offset* offsets, usize se
                            usize share, R reducer, Body body, Sink sink) {
   using State = typename R::State;
   __shared__ u64 taken;
-  if (threadIdx.x == 0) taken = Board::take_ticket(launch);
+  const u64 mine = threadIdx.x == 0 ? Board::take_ticket(launch) : 0;
+  // A search for the likely ticket overlaps the wait for the real one, and warms the cache for it.
+  const auto search = [&](u32 block) {
+    const usize step = (usize(block) * (THREADS / LANES) + warp()) * share;
+    return ended_before(offsets, segments, len, {{step, step + share}});
+  };
+  auto owned = search(blockIdx.x);
+  if (threadIdx.x == 0) taken = mine;
   __syncthreads();
   const Board board(launch, taken);
   const usize worker = usize(board.ticket) * (THREADS / LANES) + warp();
   const usize from = worker * share;
-  const auto owned = ended_before(offsets, segments, len, {{from, from + share}});
+  if (board.ticket != blockIdx.x) owned = search(board.ticket);
 
   // A lane takes a segment. The one after those that end here has its start here, if anything.
   State head = reducer.identity();

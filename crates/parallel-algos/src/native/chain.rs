@@ -15,11 +15,11 @@ use std::{
 };
 
 use aureole_kernel_lang::skeleton::{Address, launch_native};
-use aureole_memory_core::{Backend, Instructions, Result};
+use aureole_memory_core::{Backend, Error, Instructions, Result};
 use crossbeam_utils::CachePadded;
 
 use super::Scratch;
-use crate::tuning::sweep_chunk;
+use crate::tuning::{MOST_SWEPT, sweep_chunk};
 
 /// Polls before a thread lets others run, in case it has the core of the one that it waits for.
 const SPINS: u32 = 256;
@@ -73,6 +73,9 @@ pub(crate) unsafe fn sweep<P: Pass>(
     len: usize,
     pass: P,
 ) -> Result<P::Total> {
+    if len > MOST_SWEPT {
+        return Err(Error::TooManyItems { len, most: MOST_SWEPT });
+    }
     let chunk = sweep_chunk(len, size_of::<P::Staged>());
     let mut links = Scratch::new(len.div_ceil(chunk));
     let links = links.fill_with(|| Link { own: OnceLock::new(), through: OnceLock::new() });

@@ -92,6 +92,7 @@ macro_rules! extreme {
 
             #[inline(always)]
             fn close(&self, lanes: &mut Self::Lanes) -> (T, usize) {
+                let lanes = &mut (Row(lanes.0.spilled()), Row(lanes.1.spilled()));
                 halve(
                     #[inline(always)]
                     |half| {

@@ -149,10 +149,19 @@ fn halve(mut step: impl FnMut(usize)) {
 }
 
 impl<S: Copy> Row<S> {
+    /// A copy in memory. LLVM gives the loop that filled the lanes the width of their next use, and a store
+    /// is as wide as can be.
+    #[inline(always)]
+    fn spilled(&self) -> [S; LANES] {
+        let mut copy = self.0;
+        std::hint::black_box(&mut copy);
+        copy
+    }
+
     /// Merges the lanes in any order.
     #[inline(always)]
     fn fold(&mut self, merge: impl Fn(S, S) -> S) -> S {
-        let lanes = &mut self.0;
+        let lanes = &mut self.spilled();
         halve(
             #[inline(always)]
             |half| {

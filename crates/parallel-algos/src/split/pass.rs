@@ -8,12 +8,9 @@ use aureole_memory_core::{Answer, Backend, Error, Form, Instructions, Result};
 use super::parts::{Items, List, Sinks, Tests};
 use crate::{
     Delivers,
-    device::{self, COMMON, SWEEP},
+    device::{self, COMMON, SWEEP, check_size},
     native::{self, Pass, SLACK, compress, is_streamed},
-    tuning::{
-        AHEAD_TILES, BLOCK, MOST_ITEM_BYTES, NEAR_TILES, SWEEP_RESIDENT_BLOCKS, sweep_items,
-        sweep_threads,
-    },
+    tuning::{AHEAD_TILES, BLOCK, NEAR_TILES, SWEEP_RESIDENT_BLOCKS, sweep_items, sweep_threads},
 };
 
 /// Sends each item to the output of its part, if that has one, and delivers the tests' counts.
@@ -34,10 +31,7 @@ where
     T: Tests<I::Held>,
     S: Sinks<I::Item>,
 {
-    const {
-        let message = "items of more than 512 bytes are partitioned and selected by index";
-        assert!(size_of::<I::Held>() <= MOST_ITEM_BYTES, "{}", message);
-    }
+    const { check_size::<I::Held>() };
     if len == 0 {
         return launcher.ready(T::counts([0; 2]));
     }

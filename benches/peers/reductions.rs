@@ -104,11 +104,14 @@ fn reproducible_sum<B: Backend>(bench: &mut Bench<'_, B>, case: &'static str) {
     bench.compare(case, "our-sum", ours, || plain_sum(&x));
 }
 
+/// The best item of a chunk, given the chunk's first index, and its own index if that is wanted.
+type OfChunk<'a, T> = &'a (dyn Fn(&[T], usize) -> (T, usize) + Sync);
+
 /// `min`, `max` or `argmax`.
 fn extreme<B: Backend, T: Item + Number>(bench: &mut Bench<'_, B>, case: &'static str) {
     let (values, x) = bench.random(|random| T::new(random.i32(..)));
     let mut against = |ours: &dyn Fn() -> f64,
-                       of_slice: &(dyn Fn(&[T], usize) -> (T, usize) + Sync),
+                       of_slice: OfChunk<'_, T>,
                        serial: &dyn Fn() -> f64| {
         let (is_min, is_arg) = (case.starts_with("min"), case.starts_with("arg"));
         let better =

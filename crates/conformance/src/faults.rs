@@ -4,6 +4,7 @@ use crate::{Result, Tests, named, prelude::*};
 
 pub fn tests<B: Backend>() -> Tests<B> {
     named![
+        what_comes_before_a_fault_happens_once,
         a_bad_index_names_its_line,
         a_short_array_is_refused_before_any_write,
         faults_leave_loops_and_device_functions,
@@ -182,5 +183,28 @@ fn algorithms_report_faults<B: Backend>(dev: &B) -> Result {
     let count = dev.partition(&x, &mut a, &mut b, kernel!([&table], |v| table[v]));
     assert_eq!(fault_of(dev, count), (line!() - 1, FaultKind::Index { index: N - 1, len: N - 1 }));
     assert_eq!(dev.partition(x.slice(..9)?, &mut a, &mut b, kernel!([&table], |v| table[v]))?, 9);
+    Ok(())
+}
+
+/// A GPU may run a thread again to learn which read failed.
+fn what_comes_before_a_fault_happens_once<B: Backend>(dev: &B) -> Result {
+    let x = Array::<u32, _>::zeros(dev, 2)?;
+    for [early, middle, late] in [[7, 0, 0], [0, 7, 0], [0, 0, 7]] {
+        let (mut own, mut shared) =
+            (Array::<u32, _>::zeros(dev, 1)?, Array::<u32, _>::zeros(dev, 1)?);
+        let count = kernel!([early, middle, late, &x, &mut own, &shared = shared.atomic()], |i| {
+            let first = x[early];
+            shared[0].fetch_add(1 + first);
+            let second = x[middle];
+            own[i] += 1 + second;
+            own[i] += x[late];
+        });
+        let outcome = dev.for_each(1, count).and_then(|()| dev.synchronize());
+        let kind = FaultKind::Index { index: 7, len: 2 };
+        assert!(matches!(outcome, Err(DeviceError::Fault(fault)) if fault.kind == kind));
+        assert!(
+            shared.host()?[0] <= u32::from(early == 0) && own.host()?[0] <= u32::from(late == 7)
+        );
+    }
     Ok(())
 }

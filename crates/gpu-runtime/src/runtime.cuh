@@ -42,12 +42,14 @@ struct Launch {
 
 struct Fault {
   static constexpr u32 INDEX = 1, DIVISION = 2, RANGE = 3, ARGUMENT = 4, ASSERTION = 5;
-  static constexpr u32 ROOM = 6, OFFSETS = 8;
+  static constexpr u32 ROOM = 6, OFFSETS = 8, UNKNOWN = 9;
   u32 kind;  // 0 if there is none
   u32 site;
   u64 index;
   u64 end;
   u64 len;
+  // Whether the kernel has changed nothing so far, and will be run again if `kind` is UNKNOWN.
+  bool can_rerun = false;
 };
 
 // Tells the host of a fault, unless it has yet to read an earlier one.

@@ -21,7 +21,7 @@ use crate::{
 /// Only the macro's output implements this.
 #[diagnostic::on_unimplemented(
     message = "expected a kernel over indices, for the backend `{B}`",
-    note = "write `kernel!([captures], |i| ..)`"
+    note = "write `kernel!([captures], |i| ..)`, or `|[i, j]| ..` in two dimensions"
 )]
 pub unsafe trait Kernel<B, R = (), const D: usize = 1> {
     /// Makes the captured arrays current on the device, for one launch over `domain`. For writers

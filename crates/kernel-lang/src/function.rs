@@ -68,7 +68,7 @@ impl Function {
             let (kind, site) = (kind.to_lowercase(), source.site(site));
             format!("if (!au::check_{kind}(fault, {site}, au::{holds}({list}))) return {{}}; ")
         });
-        let settle = if self.borrows { settle } else { "" };
+        let settle = if self.borrows { "if (!au::may_act(fault)) return {};" } else { "" };
         format!("{settle}{check}auto {result} = {name}({list});")
     }
 }

@@ -149,13 +149,15 @@ pub(crate) fn open_for_all<B, T>(
     }
 }
 
+type InPlace<'a, T> = (Load<T>, Sink<Store<'a, T>>);
+
 /// Opens an array as both ends. The launch must read each position before it writes there.
 #[inline]
 pub(crate) fn open_in_place<'a, B: Backend, T: Element>(
     items: ViewMut<'a, T, B>,
     backend: &B,
     site: Site,
-) -> Result<Prepared<(Load<T>, Sink<Store<'a, T>>)>> {
+) -> Result<Prepared<InPlace<'a, T>>> {
     let room = items.len();
     let (first, pending) = items.into_device_part(backend, 0..room, false, site)?;
     let put = Store { items: Address(first), pending, reach: Reach::Unknown };

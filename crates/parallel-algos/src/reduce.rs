@@ -18,7 +18,7 @@ use crate::{
     native::{Scratch, fold, merge_all},
     reducer::OnDevice,
     tuning::{
-        HOST_FOLD_WORDS, REDUCE_THREADS, board_bytes, reduce_batch, reduce_blocks, reduce_chunk,
+        HOST_FOLD_WORDS, REDUCE_BLOCKS, REDUCE_THREADS, board_bytes, reduce_batch, reduce_chunk,
     },
 };
 
@@ -131,9 +131,12 @@ unsafe fn on_device<L: Delivers<A> + ?Sized, A, T: Value, R: Reducer<T>>(
     span: &mut Span,
 ) -> Result<L::Reply> {
     let (backend, batch, words) = (launcher.queue(), Reduce::<T, R>::CONSTANTS[0], R::State::WORDS);
-    let blocks = reduce_blocks(len, batch, backend.shape().processors);
-    let host_folds =
-        L::WAITS && blocks * words <= HOST_FOLD_WORDS && blocks <= REDUCE_THREADS as usize;
+    let blocks = len
+        .div_ceil(REDUCE_THREADS as usize * batch)
+        .min(REDUCE_BLOCKS * backend.shape().processors);
+    // The two merge in the same tree as long as the last block has a thread for each state.
+    const { assert!(HOST_FOLD_WORDS <= REDUCE_THREADS as usize) };
+    let host_folds = L::WAITS && blocks * words <= HOST_FOLD_WORDS;
     let folds = blocks > 1 && !host_folds;
     let (posted, board) = if folds { (1, board_bytes(blocks, words)) } else { (blocks, 0) };
 

@@ -4,7 +4,7 @@
 /// A power of two near the square root.
 #[inline]
 fn root(len: usize) -> usize {
-    1 << (usize::BITS - len.leading_zeros()) / 2
+    1 << ((usize::BITS - len.leading_zeros()) / 2)
 }
 
 // Reductions on a CPU.
@@ -25,7 +25,7 @@ pub(crate) fn reduce_chunk(len: usize) -> usize {
 /// Items that are read and classed before they are moved. A reduction buffers as many.
 pub(crate) const BLOCK: usize = 256;
 
-/// Items in one unit, which is a multiple of `BLOCK`.
+/// Items in one unit, which is a multiple of `BLOCK`. Its stage fits the second cache.
 #[inline]
 pub(crate) fn sweep_chunk(len: usize, item_bytes: usize) -> usize {
     (32 * root(len)).min((64 << 10) / item_bytes).next_multiple_of(BLOCK)
@@ -54,17 +54,13 @@ pub(crate) const fn reduce_batch(value_bytes: usize, commutes: bool) -> usize {
     }
 }
 
-/// Blocks in a reduction. Two for each multiprocessor leave the fewest states to merge, which saves
-/// 1 to 4 µs at 2^22 items on an H200. Four keep more loads in flight, which saves 2 µs at 2^28.
-#[inline]
-pub(crate) fn reduce_blocks(len: usize, batch: usize, processors: usize) -> usize {
-    let tiles = len.div_ceil(REDUCE_THREADS as usize * batch);
-    tiles.min(processors * if tiles < 64 * processors { 2 } else { 4 })
-}
+/// Blocks for each multiprocessor. At 2^28 items on an H200, 2 take 481 µs for a sum and 485 for a sum, a
+/// minimum and a maximum. With 4, which do not all fit at once, the latter takes 533.
+pub(crate) const REDUCE_BLOCKS: usize = 2;
 
-/// Up to this many words, the blocks post their states and the host merges them, which saves a round trip
-/// on the device.
-pub(crate) const HOST_FOLD_WORDS: usize = 1024;
+/// Up to this many words, the blocks post their states and the host merges them. On an H200 that saves 1 to
+/// 2 µs for 100 words, and costs 2 for 768.
+pub(crate) const HOST_FOLD_WORDS: usize = 512;
 
 // Segmented reductions.
 
@@ -73,7 +69,8 @@ pub(crate) const SHORT_SEGMENT: usize = 32;
 pub(crate) const SEGMENT_THREADS: u32 = 256;
 pub(crate) const SEGMENT_RESIDENT_BLOCKS: u32 = 4;
 
-/// The steps of the path that a GPU's warp takes.
+/// The steps of the path that a GPU's warp takes. On an H200, twice the warps are 12% slower at 12 million
+/// items, and shares below 256 gain nothing on short inputs.
 #[inline]
 pub(crate) fn segment_share(steps: usize, lanes: usize, processors: usize) -> usize {
     let warps = processors * (SEGMENT_RESIDENT_BLOCKS * SEGMENT_THREADS) as usize / lanes;

@@ -1,4 +1,4 @@
-//! The borrows of the memory map.
+//! The borrows of the memory map, and of the algorithms.
 
 #![allow(unused)]
 
@@ -21,6 +21,10 @@ pub fn slice_is_read_behind_its_view(dev: &Host, xs: &mut [i32]) -> Result<()> {
         let mut x = map.write(xs)?;
         x.fill(xs[0])
     })
+}
+
+pub fn input_is_the_output(dev: &Host, x: &mut Array<usize, Host>) -> Result<usize> {
+    dev.select(&*x, x, kernel!([], |v: usize| v > 0))
 }
 
 fn main() {}

@@ -22,7 +22,7 @@ pub fn no_capture_list(dev: &Host) -> Result<()> {
 }
 
 pub fn two_arguments(dev: &Host) -> Result<()> {
-    dev.for_each([2, 2], kernel!([], |i, j| ()))
+    dev.for_each([2, 2], kernel!([], |i, j, k| ()))
 }
 
 pub fn asynchronous(dev: &Host) -> Result<()> {

@@ -11,6 +11,12 @@ template <class T, usize N> constexpr bool PLAIN<Array<T, N>> = PLAIN<T>;
 template <class... T> constexpr bool PLAIN<Tuple<T...>> = (PLAIN<T> && ...);
 template <class T> AU_FN constexpr bool is_plain(const T& /*variable*/) { return PLAIN<T>; }
 
+// Comes before whatever may change memory, and returns whether no read has failed.
+AU_FN bool may_act(Fault& fault) {
+  fault.can_rerun = false;
+  return fault.kind == 0;
+}
+
 // Until it is completed, such a fault's kind also holds the site, and a number for the slice
 // or for the grid's dimension.
 constexpr u32 DEFERRED = 7, SLICE_SHIFT = 3, SITE_SHIFT = 11;
@@ -23,7 +29,9 @@ AU_FN bool defer_read(Fault& fault, u32 site, const P& from, I index) {
   return check_read(fault, site, from, index);
 }
 template <u32 NUMBER> AU_FN void defer(Fault& fault, u32 site, usize index, usize len) {
-  if (index >= len && fault.kind == 0) {
+  if (fault.can_rerun) {
+    fault.kind = index >= len ? Fault::UNKNOWN : fault.kind;
+  } else if (index >= len && fault.kind == 0) {
     fault.kind = DEFERRED | NUMBER << SLICE_SHIFT | site << SITE_SHIFT;
     fault.index = index;
   }

@@ -207,6 +207,15 @@ template <class Kernel, class Hint> struct Reporting {
     if (!AU_LIKELY(fault.kind == 0)) report(launch, fault);
     return result;
   }
+  // The same, with quicker checks and twice the code.
+  template <class A> AU_FN void run_hopefully(A argument) const {
+    Fault fault{};
+    fault.can_rerun = true;
+    kernel(fault, argument);
+    if (AU_LIKELY(fault.kind == 0)) return;
+    if (fault.kind == Fault::UNKNOWN) (*this)(argument);
+    else report(launch, fault);
+  }
 };
 template <class Kernel, class Hint>
 AU_FN Reporting<Kernel, Hint> reporting(const Launch& launch, Kernel kernel, Hint prefetch) {

@@ -3,6 +3,9 @@
 //! A branch after each bounds check keeps a GPU from starting the next loads, which costs a sparse
 //! product 20%. So a failed read of a captured array only notes the fault and gives zero. The code
 //! leaves before that zero can matter: at the next store to memory, call or unbounded loop.
+//!
+//! Noting which read failed, and where, takes a third of such a loop's instructions. So until its first
+//! store, a thread of `for_each` notes only that one did, and then runs again to find out which.
 
 use syn::{Expr, Result, spanned::Spanned};
 
@@ -46,10 +49,11 @@ impl Lower {
     /// The same before a store, unless `root` is a variable that holds no reference.
     pub(super) fn settle_for_store(&mut self, root: &Expr) {
         if self.variable(root).is_none() {
-            return self.settle();
+            return self.template.line("if (!au::may_act(fault)) return {};");
         }
         let root = self.use_of(root).device;
-        self.template.line(&format!("if (!au::is_plain({root}) && fault.kind) return {{}};"));
+        self.template
+            .line(&format!("if (!au::is_plain({root}) && !au::may_act(fault)) return {{}};"));
     }
 
     /// The statement that completes a deferred fault, when the function ends.

@@ -55,19 +55,12 @@ AU_FN void reduce_segments(const Launch& launch, const Offset* offsets, usize se
                            usize share, R reducer, Body body, Sink sink) {
   using State = typename R::State;
   __shared__ u64 taken;
-  const u64 mine = threadIdx.x == 0 ? Board::take_ticket(launch) : 0;
-  // A search for the likely ticket overlaps the wait for the real one, and warms the cache for it.
-  const auto search = [&](u32 block) {
-    const usize step = (usize(block) * (THREADS / LANES) + warp()) * share;
-    return ended_before(offsets, segments, len, {{step, step + share}});
-  };
-  auto owned = search(blockIdx.x);
-  if (threadIdx.x == 0) taken = mine;
+  if (threadIdx.x == 0) taken = Board::take_ticket(launch);
   __syncthreads();
   const Board board(launch, taken);
   const usize worker = usize(board.ticket) * (THREADS / LANES) + warp();
   const usize from = worker * share;
-  if (board.ticket != blockIdx.x) owned = search(board.ticket);
+  const auto owned = ended_before(offsets, segments, len, {{from, from + share}});
 
   // A lane takes a segment. The one after those that end here has its start here, if anything.
   State head = reducer.identity();

@@ -1,0 +1,25 @@
+//! The algorithms' inputs, outputs and operators.
+
+#![allow(unused)]
+
+use aureole::{backend::Result, prelude::*};
+
+type Numbers = Array<usize, Host>;
+
+pub fn setter_writes_at_its_item(dev: &Host, y: &mut Numbers) -> Result<usize> {
+    dev.select_by_index(4, kernel!([&mut y], |from: usize, to| y[from] = to), kernel!([], |_| true))
+}
+
+pub fn operator_borrows(x: &Numbers) -> Result<usize> {
+    x.reduce_with(Operator::new(0, kernel!([&x], |a: usize, b: usize| (a + b) % x[0])))
+}
+
+pub fn scalar_has_another_type(dev: &Host, total: &mut Scalar<u32, Host>) -> Result<()> {
+    dev.storing(total).reduce(4, Sum, kernel!([], |_| 1_u32))
+}
+
+pub fn indices_are_not_in_brackets(dev: &Host) -> Result<()> {
+    dev.for_each([2, 2], kernel!([], |i, j| ()))
+}
+
+fn main() {}

@@ -20,8 +20,8 @@ const SAMPLE_ITEMS: usize = 1024;
 const SAMPLE_SHARE: usize = 32;
 /// The work that pays for an offer to the helpers, and what each thread adds to it. A shared loop takes at
 /// least 2 µs on 2 cores of an EPYC, and 5 on 16 of a Xeon.
-const OFFER: Duration = Duration::from_nanos(2500);
-const OFFER_A_THREAD: Duration = Duration::from_nanos(250);
+const OFFER: Duration = Duration::from_nanos(3600);
+const OFFER_A_THREAD: Duration = Duration::from_nanos(200);
 /// The most pieces in each thread's share, and the least work in one. Threads that finish early take
 /// pieces from the others.
 const MOST_PIECES: usize = 32;

@@ -143,6 +143,8 @@ fn partitions_agree_with_a_serial_loop_on_random_input<B: Backend>(dev: &B) -> R
     for_all(12, (0..30_000_usize, percents), |(len, percent)| {
         numbers_agree(dev, len, percent)?;
         in_two::<B, u8, 3>(dev, len, percent)?;
+        in_two::<B, u32, 3>(dev, len, percent)?;
+        in_two::<B, u32, 5>(dev, len, percent)?;
         in_three::<B, f64, 20>(dev, len, percent)
     });
     Ok(())

@@ -97,7 +97,7 @@ impl Comm {
     ) -> Result<R::Output> {
         const NONE: u32 = u32::MAX;
         let failure = RefCell::new(None);
-        // Beside each state goes the lowest rank that has failed.
+        // Beside each state goes a rank that has failed.
         let store =
             |state: Result<R::State, DeviceError>, failed: u32, words: &mut [u32]| match state {
                 Ok(state) => (state, failed).store(words),

@@ -90,8 +90,15 @@ pub trait Put<T>: Body<(T, usize), ()> {
     {
         // SAFETY: the caller's.
         unsafe {
-            if let Some(array) = self.address().filter(|_| streamed) {
-                return stream(items.as_ptr().cast(), array.at(first).cast(), size_of_val(items));
+            match self.address().map(|array| array.at(first)) {
+                Some(to) if streamed => {
+                    return stream(items.as_ptr().cast(), to.cast(), size_of_val(items));
+                }
+                // The loop below is the quicker for the sizes that it vectorises.
+                Some(to) if !size_of::<T>().is_power_of_two() => {
+                    return to.copy_from_nonoverlapping(items.as_ptr(), items.len());
+                }
+                _ => {}
             }
             for (k, &item) in items.iter().enumerate() {
                 self.call((item, first + k));

@@ -9,7 +9,7 @@ use crate::{
     Delivers, Input, Operation, Output, Reducer,
     device::{self, COMMON, SWEEP, check_size},
     ends::{Load, Put, Sink, open_for_all, open_in_place},
-    native::{self, Pass, Run, fold, is_streamed},
+    native::{self, Pass, Run, fold, fold_serially, is_streamed},
     reducer::OnDevice,
     tuning::{AHEAD_TILES, NEAR_TILES, SWEEP_RESIDENT_BLOCKS, sweep_items, sweep_threads},
 };
@@ -59,9 +59,11 @@ unsafe fn run<const IS_INCLUSIVE: bool, L: Delivers<T> + ?Sized, T: Element, O: 
     // SAFETY: the caller's, on a backend of the form that each arm needs.
     ends.run(backend, |(input, output), span| unsafe {
         if const { matches!(<L::Backend>::FORM, Form::Native) } {
-            let pass =
-                Chunks::<T, O, _, _, IS_INCLUSIVE> { reducer, input, output: output.put, len };
-            launcher.ready(finish(native::sweep(backend, len, pass)?)?)
+            let mut total = reducer.identity();
+            let (output, last) = (output.put, Address(&raw mut total));
+            let pass = Chunks::<T, O, _, _, IS_INCLUSIVE> { reducer, input, output, len, last };
+            native::sweep(backend, len, pass)?;
+            launcher.ready(total)
         } else {
             let operands = (OnDevice::new(reducer, 1), input, output);
             let read = |words: &[u32]| finish(T::load(words));
@@ -84,6 +86,8 @@ struct Chunks<T: Element, O: Operation<T>, I, P, const IS_INCLUSIVE: bool> {
     input: I,
     output: P,
     len: usize,
+    /// Receives the total of all, from the last chunk. No other needs that chunk's own.
+    last: Address<T>,
 }
 
 impl<T: Element, O: Operation<T>, I: Copy, P: Copy, const C: bool> Copy for Chunks<T, O, I, P, C> {}
@@ -118,15 +122,22 @@ impl<T: Element, O: Operation<T>, I: IndexBody<T>, P: Put<T>, const IS_INCLUSIVE
     unsafe fn read(&self, positions: Range<usize>, stage: Address<T>, _: Instructions) -> T {
         // SAFETY: the caller's.
         unsafe {
-            if self.input.address().is_some() {
-                return fold(&self.reducer, &self.input, positions);
+            let items = match self.input.address() {
+                Some(array) => Load(Address(array.at(positions.start))),
+                None => {
+                    self.input.visit(
+                        positions.clone(),
+                        #[inline(always)]
+                        |k, item| stage.at(k).write(item),
+                    );
+                    Load(stage)
+                }
+            };
+            match 0..positions.len() {
+                _ if positions.end == self.len => self.identity(),
+                all if O::IS_CHEAP => fold(&self.reducer, &items, all),
+                all => fold_serially(&self.reducer, &items, self.identity(), all),
             }
-            self.input.visit(
-                positions.clone(),
-                #[inline(always)]
-                |k, item| stage.at(k).write(item),
-            );
-            fold(&self.reducer, &Load(stage), 0..positions.len())
         }
     }
 
@@ -147,8 +158,11 @@ impl<T: Element, O: Operation<T>, I: IndexBody<T>, P: Put<T>, const IS_INCLUSIVE
         let (reducer, before) = (&self.reducer, self.reducer.finish(before));
         // SAFETY: the caller's. Each end is the stage, or this chunk of an array.
         unsafe {
-            Run { reducer, from, to, len, before, is_inclusive: IS_INCLUSIVE }
+            let through = Run { reducer, from, to, len, before, is_inclusive: IS_INCLUSIVE }
                 .scan(O::IS_CHEAP, instructions);
+            if positions.end == self.len {
+                self.last.0.write(through);
+            }
             if array.is_none() {
                 self.output.put_all(slice::from_raw_parts(stage.0, len), first, streamed);
             }

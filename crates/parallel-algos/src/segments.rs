@@ -20,10 +20,10 @@ use crate::{
     Input, Output, Reducer,
     device::{COMMON, check_size},
     ends::{Put, Sink, open_for_all},
-    native::{Scratch, fold},
+    native::{Scratch, fold, fold_serially},
     reducer::OnDevice,
     tuning::{
-        SEGMENT_RESIDENT_BLOCKS, SEGMENT_THREADS, SHORT_SEGMENT, board_bytes, reduce_batch,
+        LANES, SEGMENT_RESIDENT_BLOCKS, SEGMENT_THREADS, SHORT_SEGMENT, board_bytes, reduce_batch,
         reduce_chunk, segment_share,
     },
 };
@@ -184,23 +184,32 @@ impl<O: Integer> Path<O> {
         let owned = self.ended_before(offsets, steps.start)..self.ended_before(offsets, steps.end);
         let mut loose = Loose { head: None, tail: reducer.identity(), bad_offsets: None };
         for segment in owned.start..self.segments.min(owned.end + 1) {
-            let [start, end] =
-                [segment, segment + 1].map(|k| AsPrimitive::<usize>::as_(offsets[k]));
+            // SAFETY: there is an offset after each segment's.
+            let [mut start, mut end] = [segment, segment + 1]
+                .map(|k| AsPrimitive::<usize>::as_(unsafe { *offsets.get_unchecked(k) }));
             if start > end || end > self.len {
                 loose.bad_offsets = Some([start, end]);
                 break;
             }
-            let end = end.min(steps.end.saturating_sub(segment));
-            let start = start.max(steps.start.saturating_sub(segment)).min(end);
-            // SAFETY: the items have been checked, and the input may be read twice.
-            let state = unsafe { fold(reducer, input, start..end) };
-            if segment == owned.end {
-                loose.tail = state;
-            } else if segment == owned.start {
-                loose.head = Some((segment, state));
-            } else {
-                // SAFETY: the segment ends in these steps, and in no others.
-                unsafe { output.call((finished(reducer, state), segment)) }
+            let is_inside = segment != owned.start && segment != owned.end;
+            // SAFETY: the items have been checked, and the input may be read twice. A segment inside
+            // these steps is inside no others.
+            unsafe {
+                if is_inside && end - start < LANES {
+                    let state = fold_serially(reducer, input, reducer.identity(), start..end);
+                    output.call((finished(reducer, state), segment));
+                    continue;
+                }
+                end = end.min(steps.end.saturating_sub(segment));
+                start = start.max(steps.start.saturating_sub(segment)).min(end);
+                let state = fold(reducer, input, start..end);
+                if is_inside {
+                    output.call((finished(reducer, state), segment));
+                } else if segment == owned.end {
+                    loose.tail = state;
+                } else {
+                    loose.head = Some((segment, state));
+                }
             }
         }
         loose

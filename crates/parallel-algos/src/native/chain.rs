@@ -89,6 +89,7 @@ pub(crate) unsafe fn sweep<P: Pass>(
             len,
             #[inline(always)]
             move |units, instructions| {
+                // No other function sees this copy, so the compiler knows that no store changes it.
                 let (pass, breaker) = (pass, Breaker(&chain.is_broken));
                 let mut stage = Scratch::new(P::stage_len(chunk));
                 // Units come in any order. A thread waits only for lower tickets, which are being worked on.
@@ -96,7 +97,7 @@ pub(crate) unsafe fn sweep<P: Pass>(
                     let ticket = chain.tickets.fetch_add(1, Relaxed);
                     let positions = ticket * chunk..len.min((ticket + 1) * chunk);
                     let own = pass.read(positions.clone(), stage.address(), instructions);
-                    let Some(before) = chain.look_back(&pass, ticket, own) else { break };
+                    let Some(before) = chain.look_back(pass, ticket, own) else { break };
                     pass.write(positions, stage.address(), before, own, instructions);
                 }
                 mem::forget(breaker);
@@ -131,7 +132,7 @@ impl Drop for Breaker<'_> {
 impl<T: Copy> Chain<'_, T> {
     /// Publishes a chunk's total, and returns that of all earlier chunks. They are merged from left to
     /// right wherever it starts, so the bits do not depend on the threads.
-    fn look_back(&self, pass: &impl Pass<Total = T>, chunk: usize, own: T) -> Option<T> {
+    fn look_back(&self, pass: impl Pass<Total = T>, chunk: usize, own: T) -> Option<T> {
         let (earlier, link) = (&self.links[..chunk], &self.links[chunk]);
         let known = |k: usize| Some((k + 1, *earlier[k].through.get()?));
         let (first, mut before) = (0..chunk).rev().find_map(known).unwrap_or((0, pass.identity()));

@@ -35,11 +35,17 @@ pub(crate) unsafe fn compress<T>(
                 Instructions::Avx2 => x86::mask_256(classes, wanted),
                 _ => mask(classes, wanted),
             };
+            // Moving few items one by one is quicker than going over all their words.
+            let is_dense = size_of::<T>() == 4 || mask.count_ones() as usize > size_of::<T>() / 2;
             match (instructions, size_of::<T>()) {
                 #[cfg(target_arch = "x86_64")]
-                (Instructions::Avx512, 4 | 8) => x86::gather_512(items, mask, to),
+                (Instructions::Avx512, 4 | 8 | 12 | 16 | 20 | 24) if is_dense => {
+                    x86::gather_512(items, mask, to)
+                }
                 #[cfg(target_arch = "x86_64")]
-                (Instructions::Avx2, 4 | 8) => x86::gather_256(items, mask, to),
+                (Instructions::Avx2, 4 | 8 | 12 | 16) if is_dense => {
+                    x86::gather_256(items, mask, to)
+                }
                 _ => gather(items, mask, to),
             }
             count += mask.count_ones() as usize;
@@ -103,57 +109,63 @@ mod x86 {
         mask
     }
 
+    /// A bit for each of `len` 32-bit words of a group from `first` on: that of the word's item.
+    #[inline(always)]
+    unsafe fn words_of<T>(mask: u64, first: usize, len: usize) -> u64 {
+        let words = size_of::<T>() / 4;
+        // A bit at the first word of each item, times the bits of one item.
+        let starts = ((1 << (32 / words * words)) - 1) / ((1 << words) - 1);
+        let items = mask >> (first / words);
+        // SAFETY: that of `compress`.
+        let spread = if words == 1 { items } else { unsafe { _pdep_u64(items, starts) } };
+        (spread * ((1 << words) - 1)) >> (first % words) & ((1 << len) - 1)
+    }
+
     /// A compressing store is slow on some processors, so this compresses in a register.
     #[inline(always)]
-    pub(super) unsafe fn gather_512<T>(items: *const T, mask: u64, mut to: *mut T) {
-        let width = size_of::<__m512i>() / size_of::<T>();
-        for first in (0..GROUP).step_by(width) {
-            let bits = (mask >> first) & ((1 << width) - 1);
+    pub(super) unsafe fn gather_512<T>(items: *const T, mask: u64, to: *mut T) {
+        let (items, mut to) = (items.cast::<__m512i>(), to.cast::<u32>());
+        for k in 0..GROUP * size_of::<T>() / size_of::<__m512i>() {
             // SAFETY: that of `compress`.
             unsafe {
-                let vector = _mm512_loadu_si512(items.add(first).cast());
-                let packed = match size_of::<T>() {
-                    4 => _mm512_mask_compress_epi32(vector, bits as u16, vector),
-                    _ => _mm512_mask_compress_epi64(vector, bits as u8, vector),
-                };
-                _mm512_storeu_si512(to.cast(), packed);
-                to = to.add(bits.count_ones() as usize);
+                let (vector, kept) =
+                    (_mm512_loadu_si512(items.add(k)), words_of::<T>(mask, 16 * k, 16));
+                _mm512_storeu_si512(
+                    to.cast(),
+                    _mm512_mask_compress_epi32(vector, kept as u16, vector),
+                );
+                to = to.add(kept.count_ones() as usize);
             }
         }
     }
 
     #[inline(always)]
-    pub(super) unsafe fn gather_256<T>(items: *const T, mask: u64, mut to: *mut T) {
-        static SINGLES: [[u8; 8]; 256] = orders(1);
-        static PAIRS: [[u8; 8]; 16] = orders(2);
-        let width = size_of::<__m256i>() / size_of::<T>();
-        for first in (0..GROUP).step_by(width) {
-            let bits = (mask >> first) as usize & ((1 << width) - 1);
-            let order = if size_of::<T>() == 4 { &SINGLES[bits] } else { &PAIRS[bits] };
+    pub(super) unsafe fn gather_256<T>(items: *const T, mask: u64, to: *mut T) {
+        let (items, mut to) = (items.cast::<__m256i>(), to.cast::<u32>());
+        for k in 0..GROUP * size_of::<T>() / size_of::<__m256i>() {
             // SAFETY: that of `compress`.
             unsafe {
-                let order = _mm256_cvtepu8_epi32(_mm_loadl_epi64(order.as_ptr().cast()));
-                let vector = _mm256_loadu_si256(items.add(first).cast());
+                let (vector, kept) =
+                    (_mm256_loadu_si256(items.add(k)), words_of::<T>(mask, 8 * k, 8));
+                let order =
+                    _mm256_cvtepu8_epi32(_mm_loadl_epi64(ORDERS[kept as usize].as_ptr().cast()));
                 _mm256_storeu_si256(to.cast(), _mm256_permutevar8x32_epi32(vector, order));
-                to = to.add(bits.count_ones() as usize);
+                to = to.add(kept.count_ones() as usize);
             }
         }
     }
 
-    /// For each mask of items of this many 32-bit words, the places of the words that it keeps.
-    const fn orders<const MASKS: usize>(words: usize) -> [[u8; 8]; MASKS] {
-        let (mut orders, mut mask) = ([[0; 8]; MASKS], 0);
-        while mask < MASKS {
-            let (mut word, mut kept) = (0, 0);
-            while word < 8 {
-                if mask >> (word / words) & 1 == 1 {
-                    orders[mask][kept] = word as u8;
-                    kept += 1;
-                }
-                word += 1;
+    /// For each mask of eight words, the places of those that it keeps.
+    static ORDERS: [[u8; 8]; 256] = {
+        let (mut orders, mut mask) = ([[0; 8]; 256], 0);
+        while mask < orders.len() {
+            let (mut left, mut kept) = (mask, 0);
+            while left != 0 {
+                orders[mask][kept] = left.trailing_zeros() as u8;
+                (left, kept) = (left & (left - 1), kept + 1);
             }
             mask += 1;
         }
         orders
-    }
+    };
 }

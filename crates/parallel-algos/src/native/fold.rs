@@ -21,10 +21,11 @@ pub(crate) unsafe fn fold<T: Value, R: Reducer<T>, K: IndexBody<T>>(
     body: &K,
     Range { mut start, end }: Range<usize>,
 ) -> R::State {
-    let (mut state, rows_end) = (reducer.identity(), end - (end - start) % LANES);
+    let rows_end = if R::COMMUTES { end - (end - start) % LANES } else { start };
+    let mut state = reducer.identity();
     // SAFETY: the caller's. Each value is taken once, and a block is ended with the number that it has.
     unsafe {
-        if start < rows_end {
+        if R::COMMUTES && start < rows_end {
             let mut lanes = reducer.open();
             let mut values = [const { MaybeUninit::<T>::uninit() }; BLOCK];
             // A loop of a row's length is unrolled, and then stays scalar if it stores or finds indices.
@@ -56,9 +57,25 @@ pub(crate) unsafe fn fold<T: Value, R: Reducer<T>, K: IndexBody<T>>(
             }
             state = reducer.close(&mut lanes);
         }
-        for position in rows_end..end {
-            state = reducer.absorb(state, body.call(position));
-        }
+        fold_serially(reducer, body, state, rows_end..end)
+    }
+}
+
+/// Absorbs some positions one by one.
+///
+/// # Safety
+///
+/// That of [`IndexBody::visit`].
+#[inline(always)]
+pub(crate) unsafe fn fold_serially<T: Value, R: Reducer<T>>(
+    reducer: &R,
+    body: &impl IndexBody<T>,
+    mut state: R::State,
+    positions: Range<usize>,
+) -> R::State {
+    for position in positions {
+        // SAFETY: the caller's.
+        state = reducer.absorb(state, unsafe { body.call(position) });
     }
     state
 }

@@ -9,7 +9,7 @@ mod windows;
 
 pub(crate) use chain::{Pass, sweep};
 pub(crate) use compress::{SLACK, compress};
-pub(crate) use fold::{fold, merge_all};
+pub(crate) use fold::{fold, fold_serially, merge_all};
 pub(crate) use scratch::Scratch;
 pub(crate) use stream::{is_streamed, stream};
 pub(crate) use windows::Run;

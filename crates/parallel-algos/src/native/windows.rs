@@ -21,14 +21,14 @@ pub(crate) struct Run<'a, T, R> {
 }
 
 impl<T: Element, R: Reducer<T, State = T>> Run<'_, T, R> {
-    /// Writes the results, in windows if the operation `is_cheap`. Their bits do not depend on the
-    /// instructions.
+    /// Writes the results, in windows if the operation `is_cheap`, and returns the total up to the end.
+    /// Their bits do not depend on the instructions.
     ///
     /// # Safety
     ///
     /// Both ranges are valid, and are the same or apart. The processor has the instructions.
     #[inline(always)]
-    pub(crate) unsafe fn scan(mut self, is_cheap: bool, instructions: Instructions) {
+    pub(crate) unsafe fn scan(mut self, is_cheap: bool, instructions: Instructions) -> T {
         // SAFETY: the caller's, and these are the items of a line.
         unsafe {
             let done = match size_of::<T>() {
@@ -42,6 +42,7 @@ impl<T: Element, R: Reducer<T, State = T>> Run<'_, T, R> {
                 self.before = through;
             }
         }
+        self.before
     }
 
     #[inline(always)]

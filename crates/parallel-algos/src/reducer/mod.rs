@@ -55,14 +55,14 @@ pub unsafe trait Reducer<T: Value>: Copy + Sync {
     /// The state that stands for an earlier result.
     fn resume(&self, output: Self::Output) -> Self::State;
 
-    /// What a CPU works on. It takes blocks of up to `BLOCK` values, in rows that it handles as vectors.
+    /// What a CPU works on, if values commute. It takes blocks of up to `BLOCK` values, in rows that it handles as vectors.
     #[doc(hidden)]
     type Lanes;
 
     #[doc(hidden)]
     fn open(&self) -> Self::Lanes;
 
-    /// Gives a lane its value of one row. Each lane is given its rows in order.
+    /// Gives a lane its value of one row.
     #[doc(hidden)]
     fn put(&self, lanes: &mut Self::Lanes, row: usize, lane: usize, value: T);
 

@@ -1,7 +1,5 @@
 //! A user's own way to combine values.
 
-use std::mem::MaybeUninit;
-
 use aureole_kernel_lang::{
     PureKernel,
     skeleton::{Arguments, Operand, Source, by_value},
@@ -9,7 +7,7 @@ use aureole_kernel_lang::{
 use aureole_memory_core::Element;
 
 use super::{Operation, Reducer, Row};
-use crate::tuning::{BLOCK, LANES};
+use crate::tuning::LANES;
 
 /// An associative operator with its identity, for reductions and scans. It need not commute: `a` always
 /// stands for earlier items than `b`.
@@ -73,54 +71,20 @@ unsafe impl<T: Element, K: PureKernel<(T, T), T>, const C: bool> Reducer<T> for 
         output
     }
 
-    /// If it commutes, each lane has a state. If not, the block's values wait beside the state of all before.
-    type Lanes = (T, Row<T>, Row<MaybeUninit<T>, BLOCK>);
+    type Lanes = Row<T>;
 
     #[inline(always)]
-    fn open(&self) -> Self::Lanes {
-        (self.identity, Row([self.identity; LANES]), Row([const { MaybeUninit::uninit() }; BLOCK]))
+    fn open(&self) -> Row<T> {
+        Row([self.identity; LANES])
     }
 
     #[inline(always)]
-    fn put(
-        &self,
-        (_, Row(lanes), Row(block)): &mut Self::Lanes,
-        row: usize,
-        lane: usize,
-        value: T,
-    ) {
-        if C {
-            lanes[lane] = self.merge(lanes[lane], value);
-        } else {
-            block[row * LANES + lane].write(value);
-        }
+    fn put(&self, Row(lanes): &mut Row<T>, _: usize, lane: usize, value: T) {
+        lanes[lane] = self.merge(lanes[lane], value);
     }
 
     #[inline(always)]
-    unsafe fn end_block(&self, (state, _, Row(block)): &mut Self::Lanes, filled: usize) {
-        if C {
-            return;
-        }
-        // SAFETY: the caller's.
-        let values = unsafe { block[..filled].assume_init_ref() };
-        // Four runs are merged side by side, so that none waits for its own last result.
-        let (len, mut runs) = (filled / 4, [*state, self.identity, self.identity, self.identity]);
-        for k in 0..len {
-            for (run, total) in runs.iter_mut().enumerate() {
-                *total = self.merge(*total, values[run * len + k]);
-            }
-        }
-        *state = runs[0];
-        for &value in runs[1..].iter().chain(&values[4 * len..]) {
-            *state = self.merge(*state, value);
-        }
-    }
-
-    #[inline(always)]
-    fn close(&self, (state, lanes, _): &mut Self::Lanes) -> T {
-        if !C {
-            return *state;
-        }
+    fn close(&self, lanes: &mut Row<T>) -> T {
         lanes.fold(
             #[inline(always)]
             |a, b| self.merge(a, b),

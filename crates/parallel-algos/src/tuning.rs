@@ -25,7 +25,8 @@ pub(crate) fn reduce_chunk(len: usize) -> usize {
 /// Items that are read and classed before they are moved. A reduction buffers as many.
 pub(crate) const BLOCK: usize = 256;
 
-/// Items in one unit, which is a multiple of `BLOCK`. Its stage fits the second cache.
+/// Items in one unit, which is a multiple of `BLOCK`. Its stage fits the second cache. On 2 EPYC cores,
+/// 16 KiB in place of 64 move times by up to 15% either way.
 #[inline]
 pub(crate) fn sweep_chunk(len: usize, item_bytes: usize) -> usize {
     (32 * root(len)).min((64 << 10) / item_bytes).next_multiple_of(BLOCK)
@@ -78,7 +79,7 @@ pub(crate) fn segment_share(steps: usize, lanes: usize, processors: usize) -> us
 }
 
 // Partition, select and scan on a GPU. The times are those of a two-way partition of 2^28 `i32`s on an
-// H100, which takes 770 µs, where a copy takes 715.
+// H100, by a stand-alone build of the skeleton. With these sizes it takes 770 µs, and a copy 715.
 
 /// Threads in a block. With 128 it takes 805 µs; 384 gain 2% there, and lose 6% in three ways on `f64`s.
 pub(crate) const fn sweep_threads(item_bytes: usize) -> u32 {

@@ -110,7 +110,7 @@ AU_FN void sweep(const Launch& launch, usize len, bool prefetches, Pass& pass) {
   // Blocks mostly start in order. The cache then holds more loads in flight than registers could.
   if (prefetches && blockIdx.x + AHEAD_TILES + 1 < gridDim.x) {
     const usize ahead = usize(blockIdx.x + AHEAD_TILES) * THREADS * ITEMS;
-    for (u32 k = threadIdx.x; k < THREADS * ITEMS / PREFETCH_ITEMS; k += THREADS) {
+    for (u32 k = threadIdx.x; k < usize(THREADS) * ITEMS / PREFETCH_ITEMS; k += THREADS) {
       pass.prefetch(ahead + k * PREFETCH_ITEMS);
     }
   }

@@ -29,7 +29,7 @@ macro_rules! plain {
 /// # use aureole_memory_core::Array;
 /// use aureole_parallel_algos::Reductions;
 ///
-/// let x = Array::from_vec(&aureole_backend_host::Host::new()?, vec![3.0, -4.0])?;
+/// let x = Array::from_vec(&aureole_backend_host::Host::new()?, vec![3.0, -4.0_f64])?;
 /// assert_eq!((x.sum()?, x.norm()?, x.arg_min()?), (-1.0, 5.0, Some((-4.0, 1))));
 /// assert_eq!(x.slice(1..)?.dot(x.slice(..1)?)?, -12.0);
 /// # Ok::<(), aureole_memory_core::Error>(())

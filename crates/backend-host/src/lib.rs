@@ -126,9 +126,9 @@ unsafe impl Backend for Host {
 
     #[inline]
     unsafe fn launch(&self, launch: Launch<'_, impl Task>) -> Result<()> {
-        let task = launch.native()?;
+        let (task, instructions) = (launch.native()?, self.1);
         // SAFETY: both arms below pass each unit exactly once, and the instructions have been checked.
-        let run = |units| unsafe { self.1.run(task, units) };
+        let run = move |units| unsafe { instructions.run(task, units) };
         match &self.0.team {
             None => run(0..task.units()),
             Some(team) => schedule::share(

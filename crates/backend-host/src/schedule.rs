@@ -3,14 +3,10 @@
 use std::{
     cell::Cell,
     ops::Range,
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
     time::{Duration, Instant},
 };
 
-use crossbeam_utils::CachePadded;
-use smallvec::SmallVec;
-
-use crate::team::Team;
+use crate::team::{Run, Team};
 
 /// A loop of this many items is worth sharing, however cheap its body.
 const LONG_LOOP: usize = 1 << 19;
@@ -19,28 +15,30 @@ const LONG_LOOP: usize = 1 << 19;
 const SAMPLE_ITEMS: usize = 1024;
 const SAMPLE_SHARE: usize = 32;
 /// The work that pays for an offer to the helpers, and what each thread adds to it. A shared loop takes at
-/// least 2 µs on 2 cores of an EPYC, and 5 on 16 of a Xeon.
-const OFFER: Duration = Duration::from_nanos(3600);
-const OFFER_A_THREAD: Duration = Duration::from_nanos(200);
+/// least 0.7 µs on 2 cores of an EPYC, and 2.5 on 16 of a Xeon.
+const OFFER: Duration = Duration::from_nanos(1400);
+const OFFER_A_THREAD: Duration = Duration::from_nanos(100);
 /// The most pieces in each thread's share, and the least work in one. Threads that finish early take
 /// pieces from the others.
 const MOST_PIECES: usize = 32;
 const PIECE: Duration = Duration::from_micros(2);
 
-type Run<'a> = &'a (dyn Fn(Range<usize>) + Sync);
-
 /// A loop's start may be cheaper than its rest, so it is timed whole this often. If it has taken `SLOW`,
-/// which sharing alone cannot explain, it is shared whatever its start. If it has taken less than `QUICK`,
-/// reading the clock would add a tenth, so it is not timed again until the next audit.
+/// which sharing alone cannot explain, it is shared whatever its start.
 const AUDIT_EVERY: u8 = 16;
 const SLOW: Duration = Duration::from_micros(50);
+/// Below this, reading the clock would add a tenth.
 const QUICK: Duration = Duration::from_micros(1);
 
+/// How a loop is run until its next audit.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Pace {
+    /// On the caller's thread.
     Quick,
-    Usual,
-    Slow,
+    /// As its sample says.
+    Unsure,
+    /// By all, since it would take one thread this long.
+    Long(Duration),
 }
 
 /// What is known of a kernel from its earlier launches.
@@ -53,7 +51,7 @@ struct History {
 
 impl History {
     const fn new(kernel: u64) -> Self {
-        Self { kernel, pace: Pace::Usual, until_audit: 0 }
+        Self { kernel, pace: Pace::Unsure, until_audit: 0 }
     }
 }
 
@@ -76,38 +74,46 @@ pub(crate) fn share(team: &Team, kernel: u64, units: usize, items: usize, run: R
         let history = &all[kernel as usize % all.len()];
         let known = Some(history.get()).filter(|known| known.kernel == kernel);
         let History { pace, until_audit, .. } = known.unwrap_or(History::new(kernel));
-        if pace == Pace::Quick && until_audit > 0 {
+        if until_audit > 0 {
             history.set(History { kernel, pace, until_audit: until_audit - 1 });
-            return run(0..units);
+            match pace {
+                Pace::Quick => return run(0..units),
+                Pace::Long(work) => return spread(team, work, 0..units, run),
+                Pace::Unsure => {}
+            }
         }
         let (sample, start) =
             (units.div_ceil(SAMPLE_SHARE.max(items / SAMPLE_ITEMS)), Instant::now());
         run(0..sample);
-        let worth_sharing = OFFER + OFFER_A_THREAD * team.threads() as u32;
+        let was_slow = pace == Pace::Long(Duration::MAX);
         let ahead = start.elapsed().as_nanos() as u64 * (units - sample) as u64 / sample as u64;
-        match if pace == Pace::Slow { Duration::MAX } else { Duration::from_nanos(ahead) } {
-            ahead if ahead >= worth_sharing => spread(team, ahead, sample..units, run),
-            _ => run(sample..units),
+        let ahead = if was_slow { Duration::MAX } else { Duration::from_nanos(ahead) };
+        let is_shared = ahead >= OFFER + OFFER_A_THREAD * team.threads() as u32;
+        if is_shared {
+            spread(team, ahead, sample..units, run)
+        } else {
+            run(sample..units)
         }
-        let audited = |pace| History { kernel, pace, until_audit: AUDIT_EVERY };
-        history.set(match until_audit.checked_sub(1) {
-            Some(until_audit) => History { kernel, pace, until_audit },
-            None => match start.elapsed() {
-                taken if taken >= SLOW => audited(Pace::Slow),
+        if until_audit == 0 {
+            let audited = |pace| History { kernel, pace, until_audit: AUDIT_EVERY };
+            history.set(match start.elapsed() {
+                taken if taken >= SLOW => audited(Pace::Long(Duration::MAX)),
                 // It may have been quick only for being shared, which the next launch will show.
-                _ if pace == Pace::Slow => History::new(kernel),
+                _ if was_slow => History::new(kernel),
+                _ if is_shared => audited(Pace::Long(ahead)),
                 taken if taken < QUICK => audited(Pace::Quick),
-                _ => audited(Pace::Usual),
-            },
-        });
+                _ => audited(Pace::Unsure),
+            });
+        }
     });
 }
 
-/// Shares units that would take one thread the time `ahead`.
-fn spread(team: &Team, ahead: Duration, mut rest: Range<usize>, run: Run<'_>) {
-    let pieces = (ahead.div_duration_f64(PIECE) as usize / team.threads()).clamp(1, MOST_PIECES);
+/// Shares units that would take one thread the time `work`.
+fn spread(team: &Team, work: Duration, mut rest: Range<usize>, run: Run<'_>) {
+    let most = MOST_PIECES.min(rest.len().div_ceil(team.threads()));
+    let pieces = (work.div_duration_f64(PIECE) as usize / team.threads()).clamp(1, most);
     let alone = rest.len().div_ceil(MOST_PIECES);
-    while !rest.is_empty() && !try_spread(team, pieces, rest.clone(), run) {
+    while !rest.is_empty() && !team.try_run(rest.clone(), pieces, run) {
         // Another thread has the team, and may soon be done with it.
         let piece = rest.start..rest.end.min(rest.start + alone);
         rest.start = piece.end;
@@ -115,29 +121,10 @@ fn spread(team: &Team, ahead: Duration, mut rest: Range<usize>, run: Run<'_>) {
     }
 }
 
-fn try_spread(team: &Team, pieces: usize, units: Range<usize>, run: Run<'_>) -> bool {
-    let threads = team.threads();
-    let taken: SmallVec<[_; 16]> =
-        (0..threads).map(|_| CachePadded::new(AtomicUsize::new(0))).collect();
-    let (each, longer) = (units.len() / (threads * pieces), units.len() % (threads * pieces));
-    // Where there are few units, they are spread over all the shares.
-    let start_of = |piece: usize| units.start + piece * each + piece * longer / (threads * pieces);
-
-    // A thread starts on the same share in every launch, which may still be in its cache.
-    team.try_run(&|home| {
-        for share in (home..threads).chain(0..home) {
-            while taken[share].load(Relaxed) < pieces {
-                let next = taken[share].fetch_add(1, Relaxed);
-                if next < pieces {
-                    run(start_of(share * pieces + next)..start_of(share * pieces + next + 1));
-                }
-            }
-        }
-    })
-}
-
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
     use rayon::ThreadPoolBuilder;
 
     use super::*;

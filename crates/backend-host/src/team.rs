@@ -1,18 +1,23 @@
 //! Rayon's threads, as helpers that join a loop if they come in time.
 //!
 //! A scope would wait for every thread that it asked for, and waking one takes longer than many loops
-//! do. Here the caller offers its work and starts on it, and waits only for those that have taken it up.
-//! A helper stays awake for a while after each loop, since loops come in runs.
+//! do. Here each thread has a share of the loop, in pieces. The caller offers them, works through its own
+//! share, takes what is left of the others, and waits only for pieces that have been taken. A helper stays
+//! awake for a while after each loop, since loops come in runs.
+//!
+//! A short loop's time goes on moving cache lines between cores. So a share's counts run on from one loop
+//! to the next, and an offer writes one line.
 
 use std::{
     any::Any,
-    hint,
+    cell::UnsafeCell,
+    hint, mem,
+    ops::Range,
     panic::{self, AssertUnwindSafe},
-    ptr,
     sync::{
         Arc,
         atomic::{
-            AtomicBool, AtomicPtr, AtomicUsize,
+            AtomicBool, AtomicU64, AtomicUsize,
             Ordering::{Acquire, Relaxed, Release, SeqCst},
         },
     },
@@ -24,6 +29,8 @@ use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 use rayon::ThreadPool;
 
+/// How long a helper that has done its share leaves the others alone. A look would only slow a short loop.
+const GRACE: Duration = Duration::from_micros(1);
 /// How long a helper looks for the next loop.
 const LINGER: Duration = Duration::from_micros(200);
 /// After this long a wait lets other threads run, in case there are more than cores.
@@ -31,8 +38,8 @@ const SPIN: Duration = Duration::from_micros(10);
 /// After this long it sleeps.
 const PATIENCE: Duration = Duration::from_millis(2);
 
-/// Takes the number of a thread, of which the caller's is 0.
-type Work<'a> = &'a (dyn Fn(usize) + Sync);
+/// Does some units of a loop.
+pub(crate) type Run<'a> = &'a (dyn Fn(Range<usize>) + Sync);
 
 pub(crate) struct Team {
     pool: ThreadPool,
@@ -43,62 +50,117 @@ pub(crate) struct Team {
 
 struct Board {
     offer: CachePadded<Offer>,
-    /// For each helper, whether it may be using the offer.
-    is_working: Box<[CachePadded<AtomicBool>]>,
+    /// The caller's, and then each helper's. A thread has the same in every loop, which may still be in its
+    /// cache.
+    shares: Box<[CachePadded<Share>]>,
     /// The helpers that are looking at the board, or have been sent for.
     awake: CachePadded<AtomicUsize>,
-    panic: Mutex<Option<Box<dyn Any + Send>>>,
+    has_panicked: AtomicBool,
+    panics: Mutex<Vec<Box<dyn Any + Send>>>,
 }
 
-#[derive(Default)]
 struct Offer {
-    /// Goes up as an offer opens and as it closes, so it is odd while there is one.
-    number: AtomicUsize,
-    work: AtomicPtr<Work<'static>>,
+    /// The pieces of a share, in all loops up to this one.
+    end: AtomicU64,
+    work: UnsafeCell<Work>,
+}
+
+// SAFETY: the work is written only when every piece has been finished, and read only by the holder of a piece.
+unsafe impl Sync for Offer {}
+
+struct Work {
+    run: Run<'static>,
+    units: Range<usize>,
+    /// The pieces of each share.
+    pieces: usize,
+}
+
+/// Counts of pieces, in all loops so far.
+#[derive(Default)]
+struct Share {
+    taken: AtomicU64,
+    finished: AtomicU64,
 }
 
 impl Team {
     pub(crate) fn new(pool: ThreadPool) -> Self {
-        let is_working = (0..pool.current_num_threads()).map(|_| CachePadded::default()).collect();
-        let (offer, awake, panic) = Default::default();
-        let board = Arc::new(Board { offer, is_working, awake, panic });
+        let shares = (0..=pool.current_num_threads()).map(|_| CachePadded::default()).collect();
+        let (end, awake, has_panicked, panics) = Default::default();
+        let work = UnsafeCell::new(Work { run: &drop, units: 0..0, pieces: 0 });
+        let offer = CachePadded::new(Offer { end, work });
+        let board = Arc::new(Board { offer, shares, awake, has_panicked, panics });
         Self { pool, board, turn: Mutex::new(()) }
     }
 
     /// The helpers and the caller.
     pub(crate) fn threads(&self) -> usize {
-        self.board.is_working.len() + 1
+        self.board.shares.len()
     }
 
-    /// Calls `work` on this thread, and on each helper that comes before that call returns. A panic in any
-    /// is passed on once all have returned.
+    /// Calls `run` on ranges that cover `units`, which are cut into this many `pieces` for each thread. A
+    /// panic in any is passed on once all have returned.
     ///
     /// Returns `false`, and does nothing, if another thread has the team.
-    pub(crate) fn try_run(&self, work: Work<'_>) -> bool {
+    pub(crate) fn try_run(&self, units: Range<usize>, pieces: usize, run: Run<'_>) -> bool {
         let Some(_turn) = self.turn.try_lock() else { return false };
-        let Board { offer, is_working, panic, .. } = &*self.board;
-        offer.work.store(ptr::from_ref(&work).cast_mut().cast(), Relaxed);
-        offer.number.fetch_add(1, SeqCst);
-        if self.board.enlist() {
+        let board = &*self.board;
+        let end = board.offer.end.load(Relaxed) + pieces as u64;
+        // SAFETY: all earlier pieces are finished, and nothing returns or unwinds from here until these are.
+        unsafe {
+            let run = mem::transmute::<Run<'_>, Run<'static>>(run);
+            *board.offer.work.get() = Work { run, units, pieces };
+        }
+        board.offer.end.store(end, SeqCst);
+        if board.enlist() {
             let board = self.board.clone();
             self.pool.spawn(|| board.help());
         }
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(0)));
-        // A helper says that it is working, and then checks that the offer is open. So either it sees
-        // this, or it is seen below.
-        offer.number.fetch_add(1, SeqCst);
-        for helper in is_working {
-            wait_until(Duration::MAX, || !helper.load(SeqCst));
+        (0..self.threads()).for_each(|share| board.take_from(share, end));
+        for share in &board.shares {
+            wait_until(Duration::MAX, || share.finished.load(Acquire) == end);
         }
-        let helpers = panic.lock().take();
-        outcome.err().or(helpers).is_none_or(|payload| panic::resume_unwind(payload))
+        if board.has_panicked.load(Relaxed) {
+            board.has_panicked.store(false, Relaxed);
+            let first = mem::take(&mut *board.panics.lock()).swap_remove(0);
+            panic::resume_unwind(first);
+        }
+        true
+    }
+}
+
+impl Work {
+    /// The first unit of one of all the pieces. Where there are few units, they are spread over all the shares.
+    fn start_of(&self, piece: usize, all: usize) -> usize {
+        let (each, longer) = (self.units.len() / all, self.units.len() % all);
+        self.units.start + piece * each + piece * longer / all
     }
 }
 
 impl Board {
+    /// Does what is left of a share of the offer that ends at `end`. Of an offer that is over, nothing is.
+    fn take_from(&self, share: usize, end: u64) {
+        let Share { taken, finished } = &*self.shares[share];
+        while let Ok(number) = taken.fetch_update(Relaxed, Relaxed, |n| (n < end).then_some(n + 1))
+        {
+            // SAFETY: this is a piece of that offer, so its caller keeps the work as it is until it is finished.
+            let work = unsafe { &*self.offer.work.get() };
+            let piece = (share + 1) * work.pieces - (end - number) as usize;
+            let all = self.shares.len() * work.pieces;
+            let units = work.start_of(piece, all)..work.start_of(piece + 1, all);
+            if !units.is_empty()
+                && !self.has_panicked.load(Relaxed)
+                && let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| (work.run)(units)))
+            {
+                self.has_panicked.store(true, Relaxed);
+                self.panics.lock().push(payload);
+            }
+            finished.fetch_add(1, Release);
+        }
+    }
+
     /// Counts one more helper as awake, unless all are.
     fn enlist(&self) -> bool {
-        let one_more = |awake| (awake < self.is_working.len()).then_some(awake + 1);
+        let one_more = |awake| (awake + 1 < self.shares.len()).then_some(awake + 1);
         self.awake.fetch_update(SeqCst, SeqCst, one_more).is_ok()
     }
 
@@ -109,28 +171,24 @@ impl Board {
             let board = self.clone();
             rayon::spawn(|| board.help());
         }
-        let helper = rayon::current_thread_index().expect("this is a thread of the pool");
-        let mut done = 0;
+        let home = 1 + rayon::current_thread_index().expect("this is a thread of the pool");
         loop {
-            let new_offer =
-                || Some(self.offer.number.load(SeqCst)).filter(|&n| n % 2 == 1 && n != done);
-            if !wait_until(LINGER, || new_offer().is_some()) {
-                // A caller that still counted this helper has opened its offer by now.
+            let end = self.offer.end.load(SeqCst);
+            self.take_from(home, end);
+            let has_new_offer = || self.offer.end.load(SeqCst) != end;
+            if wait_until(GRACE, has_new_offer) {
+                continue;
+            }
+            (home + 1..self.shares.len())
+                .chain(0..home)
+                .for_each(|share| self.take_from(share, end));
+            if !wait_until(LINGER, has_new_offer) {
+                // A caller that still counted this helper has made its offer by now.
                 self.awake.fetch_sub(1, SeqCst);
-                if new_offer().is_none() || !self.enlist() {
+                if !has_new_offer() || !self.enlist() {
                     return;
                 }
             }
-            self.is_working[helper].store(true, SeqCst);
-            if let Some(number) = new_offer() {
-                done = number;
-                // SAFETY: the offer is open, so its caller keeps the work alive until this helper stops.
-                let work = unsafe { *self.offer.work.load(Acquire) };
-                if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| work(helper + 1))) {
-                    *self.panic.lock() = Some(payload);
-                }
-            }
-            self.is_working[helper].store(false, Release);
         }
     }
 }
@@ -172,9 +230,9 @@ mod tests {
         let (team, all) = (team(), Barrier::new(5));
         for round in 0..200 {
             let seen = AtomicUsize::new(0);
-            assert!(team.try_run(&|thread| {
+            assert!(team.try_run(0..5, 1, &|units| {
                 all.wait();
-                seen.fetch_add(1 << thread, Relaxed);
+                seen.fetch_add(1 << units.start, Relaxed);
             }));
             assert_eq!(seen.into_inner(), 0b11111);
             thread::sleep(LINGER * (round % 20) / 10);
@@ -185,7 +243,7 @@ mod tests {
     fn no_helper_is_left_in_work_that_has_returned() {
         let (team, inside) = (team(), AtomicUsize::new(0));
         for _ in 0..20_000 {
-            team.try_run(&|_| {
+            team.try_run(0..10, 2, &|_| {
                 inside.fetch_add(1, SeqCst);
                 thread::yield_now();
                 inside.fetch_sub(1, SeqCst);
@@ -199,11 +257,11 @@ mod tests {
         let (team, all) = (team(), Barrier::new(5));
         for culprit in [0, 3, 9] {
             let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
-                team.try_run(&|thread| {
-                    assert!(!team.try_run(&|_| {}));
+                team.try_run(0..5, 1, &|units| {
+                    assert!(!team.try_run(0..1, 1, &|_| {}));
                     all.wait();
-                    if thread == culprit {
-                        panic::resume_unwind(Box::new(thread));
+                    if units.start == culprit {
+                        panic::resume_unwind(Box::new(culprit));
                     }
                 })
             }));

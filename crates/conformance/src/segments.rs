@@ -13,6 +13,7 @@ pub fn tests<B: Backend>() -> Tests<B> {
     named![
         segments_agree_with_a_serial_loop_at_every_edge,
         segments_agree_with_a_serial_loop_on_random_sizes,
+        few_segments_may_be_even_or_not,
         segments_take_any_reducer,
         bad_offsets_are_an_error,
     ]
@@ -59,6 +60,13 @@ fn segments_agree_with_a_serial_loop_on_random_sizes<B: Backend>(dev: &B) -> Res
         prop_oneof![100 => 0..3_usize, 30 => 0..70_usize, 3 => 0..1500_usize, 1 => 0..20_000_usize];
     for_all(24, vec(size, 0..600), |sizes| check(dev, &sizes));
     Ok(())
+}
+
+fn few_segments_may_be_even_or_not<B: Backend>(dev: &B) -> Result {
+    for mean in [100, 400, 900, 3000] {
+        check(dev, &Vec::from_iter((0..21).map(|k| k * mean / 10)))?;
+    }
+    check(dev, &[3, 0, 140_000, 5, 700])
 }
 
 fn one_huge_segment_among_millions<B: Backend>(dev: &B) -> Result {
@@ -109,6 +117,7 @@ fn bad_offsets_are_an_error<B: Backend>(dev: &B) -> Result {
     assert_eq!(run(vec![0, 4000, 3000, 5000]), bad(4000, 3000));
     assert_eq!(run(vec![0, 5001]), bad(0, 5001));
     assert_eq!(run(vec![-1, 7]), bad(usize::MAX, 7));
+    assert_eq!(run(vec![-90, -7]), bad(usize::MAX - 89, usize::MAX - 6));
     for_all(24, vec(-9..5100, 20..2000), |offsets| {
         assert!(matches!(run(offsets), Err(DeviceError::BadOffsets { .. })));
         Ok(())

@@ -163,11 +163,12 @@ macro_rules! reals {
                 let second = if other < self { other } else { self };
                 Self::from_bits(first.to_bits() | second.to_bits())
             }
+            // The result is negative only if both are, which orders the zeros.
             #[inline(always)]
             fn quickly_greater(self, other: Self) -> Self {
-                let first = if self > other { self } else { other }.to_bits();
-                let second = if other > self { other } else { self }.to_bits();
-                Self::from_bits(first & second | (first | second) & ($bits::MAX >> 1))
+                let greatest = if other > self { other } else { self }.to_bits();
+                let ordered = greatest & (other.to_bits() | $bits::MAX >> 1);
+                Self::from_bits(if other.is_nan() { other.to_bits() } else { ordered })
             }
         }
 

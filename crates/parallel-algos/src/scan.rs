@@ -10,6 +10,7 @@ use crate::{
     device::{self, COMMON, SWEEP, check_size},
     ends::{Load, Put, Sink, open_for_all, open_in_place},
     native::{self, Pass, Run, fold, fold_serially, is_streamed},
+    reduce::of_nothing,
     reducer::OnDevice,
     tuning::{AHEAD_TILES, NEAR_TILES, SWEEP_RESIDENT_BLOCKS, sweep_items, sweep_threads},
 };
@@ -52,9 +53,8 @@ unsafe fn run<const IS_INCLUSIVE: bool, L: Delivers<T> + ?Sized, T: Element, O: 
 ) -> Result<L::Reply> {
     const { check_size::<T>() };
     let (backend, reducer) = (launcher.queue(), operation.reducer());
-    let finish = |total| catch_faults(|| reducer.finish(total));
     if len == 0 {
-        return launcher.ready(finish(reducer.identity())?);
+        return of_nothing(launcher, reducer, |nothing| reducer.finish(nothing));
     }
     // SAFETY: the caller's, on a backend of the form that each arm needs.
     ends.run(backend, |(input, output), span| unsafe {
@@ -66,7 +66,7 @@ unsafe fn run<const IS_INCLUSIVE: bool, L: Delivers<T> + ?Sized, T: Element, O: 
             launcher.ready(total)
         } else {
             let operands = (OnDevice::new(reducer, 1), input, output);
-            let read = |words: &[u32]| finish(T::load(words));
+            let read = |words: &[u32]| catch_faults(|| reducer.finish(T::load(words)));
             device::sweep::<Scan<T, IS_INCLUSIVE>, _, _>(
                 launcher,
                 len,
@@ -116,6 +116,11 @@ impl<T: Element, O: Operation<T>, I: IndexBody<T>, P: Put<T>, const IS_INCLUSIVE
 
     fn stage_len(len: usize) -> usize {
         len
+    }
+
+    #[inline(always)]
+    fn keeps_stage(&self) -> bool {
+        self.input.address().is_none()
     }
 
     #[inline(always)]

@@ -4,6 +4,9 @@
 //! equal share of it, so neither one huge segment nor many empty ones unbalance them. A worker writes the
 //! segments that end in its share. The first of those may have begun earlier: it is that worker's head, and
 //! the tail of each worker before it that it crosses.
+//!
+//! On a GPU, finding a share and passing on the tails take longer than a short input does. So if there are
+//! few segments and none proves long, each gets a warp or several to itself.
 
 use std::{marker::PhantomData, ops::Range, slice};
 
@@ -23,8 +26,8 @@ use crate::{
     native::{Scratch, fold, fold_serially},
     reducer::OnDevice,
     tuning::{
-        LANES, SEGMENT_RESIDENT_BLOCKS, SEGMENT_THREADS, SHORT_SEGMENT, board_bytes, reduce_batch,
-        reduce_chunk, segment_share,
+        LANES, SEGMENT_RESIDENT_BLOCKS, SEGMENT_THREADS, SHORT_SEGMENT, board_bytes,
+        dealt_segments, reduce_batch, reduce_chunk, segment_share,
     },
 };
 
@@ -107,13 +110,15 @@ impl<O: Integer> Path<O> {
         span: &mut Span,
     ) -> Result<()> {
         let (steps, shape) = (self.len + self.segments, backend.shape());
-        let share = segment_share(steps, shape.lanes, shape.processors);
+        let share = segment_share(steps, shape);
         let warps = SEGMENT_THREADS as usize / shape.lanes;
-        let blocks = steps.div_ceil(share * warps);
+        let (width, longest) = dealt_segments(self.len, self.segments, shape);
+        let blocks = steps.div_ceil(share).max(self.segments * width).div_ceil(warps);
         let board = board_bytes(blocks * warps, R::State::WORDS);
         let path = (self.offsets, by_value(self.segments), by_value(self.len), by_value(share));
+        let plan = (path, by_value(width as u32), by_value(longest));
         let operands =
-            (path, OnDevice::new(reducer, Segments::<T, R>::CONSTANTS[0]), input, output);
+            (plan, OnDevice::new(reducer, Segments::<T, R>::CONSTANTS[0]), input, output);
         let grid = Grid { blocks: blocks as u32, board, reply: &mut [] };
         // SAFETY: `au::reduce_segments` checks each segment before it reads its items, and writes each once.
         unsafe { launch_device::<Segments<T, R>, _>(backend, operands, grid, span) }

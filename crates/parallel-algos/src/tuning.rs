@@ -1,6 +1,10 @@
 //! The sizes that the algorithms are tuned by, with their measurements. Those that shape a float's
 //! rounding depend on lengths and types alone, or on the device, so that results repeat.
 
+use std::ops::Range;
+
+use aureole_memory_core::Shape;
+
 /// A power of two near the square root.
 #[inline]
 fn root(len: usize) -> usize {
@@ -34,6 +38,9 @@ pub(crate) fn sweep_chunk(len: usize, item_bytes: usize) -> usize {
 
 /// The most items in one call, whose chunks' totals then take about 1 GiB.
 pub(crate) const MOST_SWEPT: usize = 1 << 38;
+
+/// Scans of arrays of these sizes take two loops, in which each thread finds its share in its own cache.
+pub(crate) const TWICE_READ_BYTES: Range<usize> = 256 << 10..STREAMED_BYTES;
 
 /// Outputs of this size and more are written round the cache.
 pub(crate) const STREAMED_BYTES: usize = 32 << 20;
@@ -73,9 +80,27 @@ pub(crate) const SEGMENT_RESIDENT_BLOCKS: u32 = 4;
 /// The steps of the path that a GPU's warp takes. On an H200, twice the warps are 12% slower at 12 million
 /// items, and shares below 256 gain nothing on short inputs.
 #[inline]
-pub(crate) fn segment_share(steps: usize, lanes: usize, processors: usize) -> usize {
-    let warps = processors * (SEGMENT_RESIDENT_BLOCKS * SEGMENT_THREADS) as usize / lanes;
-    steps.div_ceil(warps).next_multiple_of(8 * lanes)
+pub(crate) fn segment_share(steps: usize, shape: Shape) -> usize {
+    steps.div_ceil(segment_warps(shape)).next_multiple_of(8 * shape.lanes)
+}
+
+/// The warps that a GPU runs at once.
+#[inline]
+fn segment_warps(Shape { lanes, processors }: Shape) -> usize {
+    processors * (SEGMENT_RESIDENT_BLOCKS * SEGMENT_THREADS) as usize / lanes
+}
+
+/// The warps that each segment gets to itself, or 0 if there are too many segments; and the most items in one
+/// for which that holds, which are about what its warps can read while the whole GPU reads the input. On an
+/// H100 this saves 2 to 5 µs. Twice the warps for each segment lose up to 20%, and half of them up to 4%.
+#[inline]
+pub(crate) fn dealt_segments(len: usize, segments: usize, shape: Shape) -> (usize, usize) {
+    if segments > segment_warps(shape) {
+        return (0, 0);
+    }
+    let batches = (len / segments).div_ceil(8 * shape.lanes);
+    let width = batches.next_power_of_two().min(SEGMENT_THREADS as usize / shape.lanes);
+    (width, (len / 96).max(256 * shape.lanes * width))
 }
 
 // Partition, select and scan on a GPU. The times are those of a two-way partition of 2^28 `i32`s on an

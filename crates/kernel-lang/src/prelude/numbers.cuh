@@ -146,15 +146,24 @@ template <class T> AU_FN T min(T a, T b) { return b < a || is_nan(a) ? b : a; }
 template <class T> AU_FN T max(T a, T b) { return b > a || is_nan(a) ? b : a; }
 
 // These two propagate NaN, and order -0 below +0.
+// A minimum is negative if either number is, and a maximum only if both are. That orders the zeros.
 template <class T> AU_FN T minimum(T a, T b) {
-  T rest = a;
-  if constexpr (is_real<T>) rest = a == b ? from_bits<T>(to_bits(a) | to_bits(b)) : quiet_nan<T>();
-  return a < b ? a : b < a ? b : rest;
+  const T least = a < b ? a : b;
+  if constexpr (is_real<T>) {
+    const T ordered = from_bits<T>(to_bits(least) | (to_bits(a) & to_bits(-T(0))));
+    return is_nan(a) || is_nan(b) ? quiet_nan<T>() : ordered;
+  } else {
+    return least;
+  }
 }
 template <class T> AU_FN T maximum(T a, T b) {
-  T rest = a;
-  if constexpr (is_real<T>) rest = a == b ? from_bits<T>(to_bits(a) & to_bits(b)) : quiet_nan<T>();
-  return a > b ? a : b > a ? b : rest;
+  const T greatest = a > b ? a : b;
+  if constexpr (is_real<T>) {
+    const T ordered = from_bits<T>(to_bits(greatest) & (to_bits(a) | ~to_bits(-T(0))));
+    return is_nan(a) || is_nan(b) ? quiet_nan<T>() : ordered;
+  } else {
+    return greatest;
+  }
 }
 
 template <class T> AU_FN bool can_divide(T a, T b) {

@@ -49,11 +49,53 @@ AU_FN typename R::State gather(const R& reducer, const Board& board, usize start
   return total;
 }
 
+// Gives each segment `width` warps, unless one may have more than `longest` items.
+// Every block looks at the same offsets, so either all return true or none does.
+template <u32 THREADS, u32 BATCH, class Offset, class R, class Body, class Sink>
+AU_FN bool deal_out(const Launch& launch, const Offset* offsets, usize segments, usize len,
+                    u32 width, usize longest, const R& reducer, const Body& body,
+                    const Sink& sink) {
+  constexpr u32 WARPS = THREADS / LANES;
+  __shared__ bool are_uneven[WARPS];
+  __shared__ typename R::State states[WARPS];
+  const auto offset = [&](usize segment) { return usize(offsets[min(segment, segments)]); };
+  const usize segment = (blockIdx.x * WARPS + warp()) / width;
+  const usize start = offset(segment);
+  const usize end = offset(segment + 1);
+  const usize run = (segments - 1) / THREADS + 1;
+  const usize items = offset((threadIdx.x + 1) * run) - offset(threadIdx.x * run);
+  const bool is_uneven = ballot(items > longest) != 0;
+  if (lane() == 0) are_uneven[warp()] = is_uneven;
+  __syncthreads();
+  if (ballot(are_uneven[lane() % WARPS]) != 0) return false;
+
+  const bool is_bad = start > end || end > len;
+  if (is_bad && segment < segments && lane() == 0)
+    report(launch, {Fault::OFFSETS, 0, start, end, len});
+  const u32 part = warp() % width;
+  const usize each = (((end - start) / LANES >> count(width - 1)) + 1) * LANES;
+  const usize first = start + part * each;
+  auto state = reducer.identity();
+  if (!is_bad) state = fold_range<BATCH>(reducer, body, first, min(end, first + each));
+  if (width > 1) {
+    if (lane() == 0) states[warp()] = state;
+    __syncthreads();
+    state = lane() % WARPS < width - part ? states[warp() + lane() % WARPS] : reducer.identity();
+    state = merge_lanes<WARPS>(reducer, state);
+  }
+  if (part == 0 && lane() == 0 && segment < segments) sink.put(reducer.finish(state), segment);
+  return true;
+}
+
 template <u32 THREADS, u32 BATCH, u32 STATE_BATCH, u32 SHORT, class Offset, class R, class Body,
           class Sink>
 AU_FN void reduce_segments(const Launch& launch, const Offset* offsets, usize segments, usize len,
-                           usize share, R reducer, Body body, Sink sink) {
+                           usize share, u32 width, usize longest, R reducer, Body body, Sink sink) {
   using State = typename R::State;
+  if (width != 0 && deal_out<THREADS, BATCH>(launch, offsets, segments, len, width, longest,
+                                             reducer, body, sink)) {
+    return;
+  }
   __shared__ u64 taken;
   if (threadIdx.x == 0) taken = Board::take_ticket(launch);
   __syncthreads();

@@ -3,6 +3,9 @@
 //! A thread takes the next chunk, works it into a stage that stays in its cache, and publishes the chunk's
 //! total. It then learns the total of all earlier chunks, and writes the stage out. So memory is read
 //! once, and each kernel runs once for each item.
+//!
+//! Which thread gets a chunk is then a matter of chance. So where the items fit the caches and need no stage,
+//! one loop finds the totals and another writes, and each thread keeps the share that it has in any loop.
 
 use std::{
     hint, mem,
@@ -19,7 +22,7 @@ use aureole_memory_core::{Backend, Error, Instructions, Result};
 use crossbeam_utils::CachePadded;
 
 use super::Scratch;
-use crate::tuning::{MOST_SWEPT, sweep_chunk};
+use crate::tuning::{MOST_SWEPT, TWICE_READ_BYTES, sweep_chunk};
 
 /// Polls before a thread lets others run, in case it has the core of the one that it waits for.
 const SPINS: u32 = 256;
@@ -36,6 +39,12 @@ pub(crate) trait Pass: Copy + Sync {
     /// The items of the stage for a chunk of `len` positions.
     fn stage_len(len: usize) -> usize;
 
+    /// Whether `write` needs what `read` has staged.
+    #[inline(always)]
+    fn keeps_stage(&self) -> bool {
+        true
+    }
+
     /// Returns the total of some positions, and stages what `write` needs.
     ///
     /// # Safety
@@ -50,7 +59,8 @@ pub(crate) trait Pass: Copy + Sync {
 
     /// # Safety
     ///
-    /// All but `before` are those of `read`, and `before` is the total of all earlier positions.
+    /// All but `before` are those of `read`, and `before` is the total of all earlier positions. The stage may
+    /// be another, unless the pass [keeps it](Self::keeps_stage).
     unsafe fn write(
         &self,
         positions: Range<usize>,
@@ -81,8 +91,8 @@ pub(crate) unsafe fn sweep<P: Pass>(
     let links = links.fill_with(|| Link { own: OnceLock::new(), through: OnceLock::new() });
     let chain =
         &Chain { links, tickets: CachePadded::default(), is_broken: AtomicBool::new(false) };
-    // SAFETY: there is a ticket for each unit, and so each chunk has one call.
-    unsafe {
+    // SAFETY: each chunk has one call of each step, since there is a ticket for each unit.
+    let launch = |steps| unsafe {
         launch_native(
             backend,
             links.len(),
@@ -92,19 +102,46 @@ pub(crate) unsafe fn sweep<P: Pass>(
                 // No other function sees this copy, so the compiler knows that no store changes it.
                 let (pass, breaker) = (pass, Breaker(&chain.is_broken));
                 let mut stage = Scratch::new(P::stage_len(chunk));
-                // Units come in any order. A thread waits only for lower tickets, which are being worked on.
-                for _ in units {
-                    let ticket = chain.tickets.fetch_add(1, Relaxed);
-                    let positions = ticket * chunk..len.min((ticket + 1) * chunk);
-                    let own = pass.read(positions.clone(), stage.address(), instructions);
-                    let Some(before) = chain.look_back(pass, ticket, own) else { break };
+                for unit in units {
+                    // Units come in any order. A thread waits only for lower tickets, which are being worked on.
+                    let k = match steps {
+                        Steps::Both => chain.tickets.fetch_add(1, Relaxed),
+                        _ => unit,
+                    };
+                    let positions = k * chunk..len.min((k + 1) * chunk);
+                    let own = match chain.links[k].own.get() {
+                        Some(&own) => own,
+                        None => pass.read(positions.clone(), stage.address(), instructions),
+                    };
+                    if steps == Steps::Read {
+                        _ = chain.links[k].own.set(own);
+                        continue;
+                    }
+                    let Some(before) = chain.look_back(pass, k, own) else { break };
                     pass.write(positions, stage.address(), before, own, instructions);
                 }
                 mem::forget(breaker);
             },
-        )?;
+        )
+    };
+    if !pass.keeps_stage()
+        && TWICE_READ_BYTES.contains(&(len * size_of::<P::Staged>()))
+        && backend.shape().processors > 1
+    {
+        launch(Steps::Read)?;
+        launch(Steps::Write)?;
+    } else {
+        launch(Steps::Both)?;
     }
     Ok(*links.last().and_then(|last| last.through.get()).expect("every chunk has run"))
+}
+
+/// What one loop does with each chunk.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Steps {
+    Read,
+    Write,
+    Both,
 }
 
 struct Link<T> {

@@ -5,6 +5,7 @@ use std::{arch::asm, mem::MaybeUninit, ops::Range};
 use aureole_kernel_lang::skeleton::IndexBody;
 use aureole_memory_core::Value;
 
+use super::Block;
 use crate::{
     Reducer,
     tuning::{BLOCK, LANES},
@@ -23,11 +24,11 @@ pub(crate) unsafe fn fold<T: Value, R: Reducer<T>, K: IndexBody<T>>(
 ) -> R::State {
     let rows_end = if R::COMMUTES { end - (end - start) % LANES } else { start };
     let mut state = reducer.identity();
-    // SAFETY: the caller's. Each value is taken once, and a block is ended with the number that it has.
+    // SAFETY: the caller's. The body is called once at each position, and only a block's own values are read.
     unsafe {
         if R::COMMUTES && start < rows_end {
             let mut lanes = reducer.open();
-            let mut values = [const { MaybeUninit::<T>::uninit() }; BLOCK];
+            let Block(values) = &mut Block([const { MaybeUninit::<T>::uninit() }; BLOCK]);
             // A loop of a row's length is unrolled, and then stays scalar if it stores or finds indices.
             let is_direct = K::IS_FLAT && !K::WRITES;
             while start < rows_end {
@@ -42,17 +43,15 @@ pub(crate) unsafe fn fold<T: Value, R: Reducer<T>, K: IndexBody<T>>(
                 for row in 0..len / LANES {
                     for lane in 0..LANES {
                         let k = row * LANES + lane;
-                        let value = if is_direct {
-                            body.call(start + k)
-                        } else {
-                            values[k].assume_init_read()
-                        };
-                        reducer.put(&mut lanes, row, lane, value);
+                        if is_direct {
+                            values[k].write(body.call(start + k));
+                        }
+                        reducer.put(&mut lanes, lane, values[k].assume_init_read());
                     }
                     // This keeps LLVM from vectorising across the rows, with gathers.
                     asm!("", options(nomem, nostack, preserves_flags));
                 }
-                reducer.end_block(&mut lanes, len);
+                reducer.end_block(&mut lanes, len, |k| values[..len][k].assume_init_read());
                 start += len;
             }
             state = reducer.close(&mut lanes);

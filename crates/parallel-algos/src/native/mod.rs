@@ -13,3 +13,7 @@ pub(crate) use fold::{fold, fold_serially, merge_all};
 pub(crate) use scratch::Scratch;
 pub(crate) use stream::{is_streamed, stream};
 pub(crate) use windows::Run;
+
+/// Items that are worked on together, from the start of a cache line.
+#[repr(align(64))]
+pub(crate) struct Block<T>(pub(crate) [T; crate::tuning::BLOCK]);

@@ -164,7 +164,7 @@ macro_rules! elementwise {
             }
 
             #[inline(always)]
-            fn put(&self, Row(lanes): &mut Self::Lanes, _: usize, lane: usize, value: $value) {
+            fn put(&self, Row(lanes): &mut Self::Lanes, lane: usize, value: $value) {
                 lanes[lane] = first!($(lanes[lane].$in_lane(value),)? $absorb(lanes[lane], [value]),);
             }
 

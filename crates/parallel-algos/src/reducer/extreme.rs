@@ -86,18 +86,18 @@ macro_rules! extreme {
             }
 
             #[inline(always)]
-            fn put(&self, (Row(values), Row(indices)): &mut Self::Lanes, _: usize, lane: usize, pair: (T, usize)) {
+            fn put(&self, (Row(values), Row(indices)): &mut Self::Lanes, lane: usize, pair: (T, usize)) {
                 (values[lane], indices[lane]) = $merge((values[lane], indices[lane]), pair);
             }
 
             #[inline(always)]
             fn close(&self, lanes: &mut Self::Lanes) -> (T, usize) {
-                let lanes = &mut (Row(lanes.0.spilled()), Row(lanes.1.spilled()));
+                let lanes = &mut (lanes.0.spilled(), lanes.1.spilled());
                 halve(
                     #[inline(always)]
                     |half| {
                         for lane in 0..half {
-                            self.put(lanes, 0, lane, (lanes.0.0[lane + half], lanes.1.0[lane + half]));
+                            self.put(lanes, lane, (lanes.0.0[lane + half], lanes.1.0[lane + half]));
                         }
                     },
                 );

@@ -64,16 +64,12 @@ pub unsafe trait Reducer<T: Value>: Copy + Sync {
 
     /// Gives a lane its value of one row.
     #[doc(hidden)]
-    fn put(&self, lanes: &mut Self::Lanes, row: usize, lane: usize, value: T);
+    fn put(&self, lanes: &mut Self::Lanes, lane: usize, value: T);
 
-    /// Ends a block.
-    ///
-    /// # Safety
-    ///
-    /// Its first `filled` places have had a value.
+    /// Ends a block of `len` values, which `value` gives again.
     #[doc(hidden)]
     #[inline(always)]
-    unsafe fn end_block(&self, _lanes: &mut Self::Lanes, _filled: usize) {}
+    fn end_block(&self, _lanes: &mut Self::Lanes, _len: usize, _value: impl Fn(usize) -> T) {}
 
     /// The state of all the blocks. The lanes are not used again.
     #[doc(hidden)]
@@ -133,9 +129,9 @@ impl<T: Value, R: Reducer<T>> Operand for OnDevice<R, T> {
     }
 }
 
-/// An item for each lane, or for each place of a block, aligned for the widest vector.
+/// An item for each lane, aligned for the widest vector.
 #[repr(align(64))]
-pub struct Row<T, const LEN: usize = LANES>([T; LEN]);
+pub struct Row<T>([T; LANES]);
 
 /// Calls `step(half)` with half of the lanes, then a quarter, and so on. The calls are written out, so
 /// that each has a loop of known length, which becomes a few vector instructions.
@@ -152,8 +148,8 @@ impl<S: Copy> Row<S> {
     /// A copy in memory. LLVM gives the loop that filled the lanes the width of their next use, and a store
     /// is as wide as can be.
     #[inline(always)]
-    fn spilled(&self) -> [S; LANES] {
-        let mut copy = self.0;
+    fn spilled(&self) -> Self {
+        let mut copy = Self(self.0);
         std::hint::black_box(&mut copy);
         copy
     }
@@ -161,7 +157,7 @@ impl<S: Copy> Row<S> {
     /// Merges the lanes in any order.
     #[inline(always)]
     fn fold(&mut self, merge: impl Fn(S, S) -> S) -> S {
-        let lanes = &mut self.spilled();
+        let Self(lanes) = &mut self.spilled();
         halve(
             #[inline(always)]
             |half| {

@@ -79,7 +79,7 @@ unsafe impl<T: Element, K: PureKernel<(T, T), T>, const C: bool> Reducer<T> for 
     }
 
     #[inline(always)]
-    fn put(&self, Row(lanes): &mut Row<T>, _: usize, lane: usize, value: T) {
+    fn put(&self, Row(lanes): &mut Row<T>, lane: usize, value: T) {
         lanes[lane] = self.merge(lanes[lane], value);
     }
 

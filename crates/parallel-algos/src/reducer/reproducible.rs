@@ -6,8 +6,6 @@
 //! exactly, so order cannot matter. A state keeps the three bins below the largest value so far;
 //! when a larger one comes, the lower bins fall away whole, as if it had come first.
 
-use std::mem::MaybeUninit;
-
 use aureole_kernel_lang::{
     Real, device,
     skeleton::{Probe, Source},
@@ -90,13 +88,11 @@ fn absorb<T: Real, const K: usize>(bins: Bins, values: [T; K]) -> Bins {
 
 #[device]
 fn absorb_all<T: Real>(mut bins: Bins, values: &[T]) -> Bins {
-    let mut high_word: u32 = 0;
+    let mut largest: i64 = 0;
     for value in values {
-        let value: f64 = (*value).as_();
-        high_word = high_word.max((value.to_bits() >> 32) as u32 & 0x7fff_ffff);
+        largest = largest.max(exponent_bits((*value).as_()));
     }
-    let exponent = high_word >> 20;
-    if exponent == 0x7ff {
+    if largest == exponent_bits(f64::INFINITY) {
         // The finite values no longer matter.
         for value in values {
             let value: f64 = (*value).as_();
@@ -105,23 +101,50 @@ fn absorb_all<T: Real>(mut bins: Bins, values: &[T]) -> Bins {
         }
         return bins;
     }
-
-    // The lowest bin such that every value rounds to zero in the one above.
-    bins = raise(bins, ((exponent + 52) / BIN_BITS as u32) as i64);
-    let per_unit = f64::from_bits(((1023 + 1074 - BIN_BITS * (bins[HEAD] & TOP)) << 52) as u64);
+    bins = raise(bins, top_for(largest));
+    let scale = per_unit(bins);
     let mut sums: [u64; KEPT] = [0; KEPT];
     for value in values {
         let value: f64 = (*value).as_();
-        let mut rest = value * per_unit;
-        for bin in 0..KEPT {
-            let rounded = rest + ROUNDERS[bin];
-            sums[bin] += rounded.to_bits();
-            rest -= rounded - ROUNDERS[bin];
-        }
+        let [high, middle, low] = slices(value * scale);
+        sums = [sums[0] + high, sums[1] + middle, sums[2] + low];
     }
+    deposit_all(bins, sums, values.len())
+}
+
+#[device]
+fn exponent_bits(value: f64) -> i64 {
+    (value.to_bits() & f64::INFINITY.to_bits()) as i64
+}
+
+/// The lowest bin such that a value with these exponent bits rounds to zero in the one above.
+#[device]
+fn top_for(exponent_bits: i64) -> i64 {
+    (((exponent_bits >> 52) as u32 + 52) / BIN_BITS as u32) as i64
+}
+
+/// One over the unit of the highest bin.
+#[device]
+fn per_unit(bins: Bins) -> f64 {
+    power_of_two(1074 - BIN_BITS * (bins[HEAD] & TOP))
+}
+
+/// The slices of a number of the highest bin's units, each plus the bits of its rounder. Every difference is
+/// exact, so each sum rounds what the slices before it have left.
+#[device]
+fn slices(units: f64) -> [u64; KEPT] {
+    let high = units + ROUNDERS[0];
+    let rounder_less_high = ROUNDERS[0] + ROUNDERS[1] - high;
+    let middle = units + rounder_less_high;
+    let low = units - (middle - rounder_less_high) + ROUNDERS[2];
+    [high.to_bits(), middle.to_bits(), low.to_bits()]
+}
+
+/// Adds the sums of the [`slices`] of `count` values.
+#[device]
+fn deposit_all(mut bins: Bins, sums: [u64; KEPT], count: usize) -> Bins {
     for bin in 0..KEPT {
-        bins =
-            deposit(bins, bin, (sums[bin] - values.len() as u64 * ROUNDERS[bin].to_bits()) as i64);
+        bins = deposit(bins, bin, (sums[bin] - count as u64 * ROUNDERS[bin].to_bits()) as i64);
     }
     bins
 }
@@ -190,26 +213,56 @@ unsafe impl<T: Real> Reducer<T> for ReproducibleSum {
         absorb(EMPTY, [output])
     }
 
-    type Lanes = (Bins, Row<MaybeUninit<T>, BLOCK>);
+    type Lanes = Guess;
 
     #[inline(always)]
-    fn open(&self) -> Self::Lanes {
-        (EMPTY, Row([const { MaybeUninit::uninit() }; BLOCK]))
+    fn open(&self) -> Guess {
+        let (largest, sums) = (Row([0; LANES]), [const { Row([0; LANES]) }; KEPT]);
+        // Arithmetic on subnormal numbers is slow, and a guess of zero makes none.
+        Guess { bins: EMPTY, scale: 0.0, largest, sums }
     }
 
     #[inline(always)]
-    fn put(&self, (_, Row(block)): &mut Self::Lanes, row: usize, lane: usize, value: T) {
-        block[row * LANES + lane].write(value);
+    fn put(&self, guess: &mut Guess, lane: usize, value: T) {
+        let value: f64 = value.as_();
+        guess.largest.0[lane] = guess.largest.0[lane].max(exponent_bits(value));
+        for (Row(sums), slice) in guess.sums.iter_mut().zip(slices(value * guess.scale)) {
+            sums[lane] = sums[lane].wrapping_add(slice);
+        }
     }
 
     #[inline(always)]
-    unsafe fn end_block(&self, (bins, Row(block)): &mut Self::Lanes, filled: usize) {
-        // SAFETY: the caller's.
-        *bins = absorb_all(*bins, unsafe { block[..filled].assume_init_ref() });
+    fn end_block(&self, guess: &mut Guess, len: usize, value: impl Fn(usize) -> T) {
+        let largest = guess.largest.fold(i64::max);
+        if guess.scale != 0.0
+            && largest != exponent_bits(f64::INFINITY)
+            && top_for(largest) <= guess.bins[HEAD] & TOP
+        {
+            let [a, b, c] = &mut guess.sums;
+            let sums =
+                [a.fold(u64::wrapping_add), b.fold(u64::wrapping_add), c.fold(u64::wrapping_add)];
+            guess.bins = deposit_all(guess.bins, sums, len);
+        } else {
+            let mut values = [T::ZERO; BLOCK];
+            (0..len).for_each(|k| values[k] = value(k));
+            guess.bins = absorb_all(guess.bins, &values[..len]);
+            guess.scale = per_unit(guess.bins);
+        }
+        guess.sums = [const { Row([0; LANES]) }; KEPT];
     }
 
     #[inline(always)]
-    fn close(&self, (bins, _): &mut Self::Lanes) -> Bins {
-        *bins
+    fn close(&self, guess: &mut Guess) -> Bins {
+        guess.bins
     }
+}
+
+/// A CPU slices each value as it comes, in the hope that the bins stay where they are, so that the arithmetic
+/// overlaps the wait for memory. Where they do not, it starts the block again.
+pub struct Guess {
+    bins: Bins,
+    /// [`per_unit`] of the bins, or zero in the first block.
+    scale: f64,
+    largest: Row<i64>,
+    sums: [Row<u64>; KEPT],
 }

@@ -74,14 +74,13 @@ unsafe impl<T: Value, V: Answer, R: Reducer<T, Output = V>> Reducer<T> for Start
     }
 
     #[inline(always)]
-    fn put(&self, lanes: &mut R::Lanes, row: usize, lane: usize, value: T) {
-        self.0.put(lanes, row, lane, value);
+    fn put(&self, lanes: &mut R::Lanes, lane: usize, value: T) {
+        self.0.put(lanes, lane, value);
     }
 
     #[inline(always)]
-    unsafe fn end_block(&self, lanes: &mut R::Lanes, filled: usize) {
-        // SAFETY: the caller's.
-        unsafe { self.0.end_block(lanes, filled) }
+    fn end_block(&self, lanes: &mut Self::Lanes, len: usize, value: impl Fn(usize) -> T) {
+        self.0.end_block(lanes, len, value);
     }
 
     #[inline(always)]

@@ -45,14 +45,13 @@ macro_rules! tuples {
             }
 
             #[inline(always)]
-            fn put(&self, lanes: &mut Self::Lanes, row: usize, lane: usize, value: ($($T,)*)) {
-                $(self.$k.put(&mut lanes.$k, row, lane, value.$k);)*
+            fn put(&self, lanes: &mut Self::Lanes, lane: usize, value: ($($T,)*)) {
+                $(self.$k.put(&mut lanes.$k, lane, value.$k);)*
             }
 
             #[inline(always)]
-            unsafe fn end_block(&self, lanes: &mut Self::Lanes, filled: usize) {
-                // SAFETY: the caller's.
-                unsafe { $(self.$k.end_block(&mut lanes.$k, filled);)* }
+            fn end_block(&self, lanes: &mut Self::Lanes, len: usize, value: impl Fn(usize) -> ($($T,)*)) {
+                $(self.$k.end_block(&mut lanes.$k, len, |k| value(k).$k);)*
             }
 
             #[inline(always)]

@@ -9,7 +9,7 @@ use super::parts::{Items, List, Sinks, Tests};
 use crate::{
     Delivers,
     device::{self, COMMON, SWEEP, check_size},
-    native::{self, Pass, SLACK, compress, is_streamed},
+    native::{self, Block, Pass, SLACK, compress, is_streamed},
     tuning::{AHEAD_TILES, BLOCK, NEAR_TILES, SWEEP_RESIDENT_BLOCKS, sweep_items, sweep_threads},
 };
 
@@ -74,9 +74,6 @@ struct Chunks<I, T, S> {
     sinks: S,
     len: usize,
 }
-
-#[repr(align(64))]
-struct Block<T>([T; BLOCK]);
 
 /// The class of the padding in a block.
 const NO_PART: u8 = 3;

@@ -26,6 +26,8 @@ fn main() -> ExitCode {
     if let Some(code) = cache::as_child().or_else(variables::as_child) {
         return code;
     }
+    // Without this, CUDA would make its context anew for each test that runs alone.
+    let _context = aureole_backend_cuda::Cuda::new();
     let mut suite = Suite::default();
     let host = suite.add_backend("host1", || Host::with_threads(1));
     suite.add_backend("host3", || Host::with_threads(3));

@@ -19,6 +19,8 @@ use aureole_test_support::{Need, Suite, needs};
 
 fn main() -> ExitCode {
     case::hush_expected_panics();
+    // Without this, CUDA would make its context anew for each test that runs alone.
+    let _context = Cuda::new();
     let mut suite = Suite::default();
     add(&mut suite, "host", &[], || Host::with_threads(2));
     add(&mut suite, "sim32", &[], || Sim::<32>::new().map(AnyDevice::new));

@@ -10,6 +10,7 @@ pub fn tests<B: Backend>() -> Tests<B> {
         faults_leave_loops_and_device_functions,
         ranges_shapes_and_arguments_are_checked,
         nothing_is_stored_after_a_failed_read,
+        reads_at_a_loops_counter_fail_only_if_reached,
         algorithms_report_faults,
     ]
 }
@@ -163,6 +164,43 @@ fn nothing_is_stored_after_a_failed_read<B: Backend>(dev: &B) -> Result {
         assert_eq!(fault_of(dev, dev.for_each(1, faulty)).1, FaultKind::Index { index: 5, len: 3 });
     }
     assert_eq!((y.host()?[0], counts.host()?[0]), ([7; 2], 0));
+    Ok(())
+}
+
+/// A GPU may check a loop's whole range before it starts.
+fn reads_at_a_loops_counter_fail_only_if_reached<B: Backend>(dev: &B) -> Result {
+    let (x, mut y) = (Array::from_vec(dev, vec![1, 10, 100, 1000])?, Array::zeros(dev, 1)?);
+    let mut run = |[start, end, stop]: [i32; 3], is_reversed: bool| {
+        y.copy_from_slice(&[0])?;
+        let sum = kernel!([start, end, stop, is_reversed, &x, &mut y], |i| {
+            if is_reversed {
+                for k in (start..=end).rev().step_by(2) {
+                    y[i] += x[k as usize];
+                }
+            } else {
+                for k in start..end {
+                    if k == stop {
+                        break;
+                    }
+                    y[i] += x[k as usize];
+                }
+            }
+        });
+        dev.for_each(1, sum).and_then(|()| Ok(y.host()?[0]))
+    };
+    assert_eq!(run([0, 4, 9], false), Ok(1111));
+    assert_eq!(run([1, 8, 4], false), Ok(1110));
+    assert_eq!(run([7, 7, 9], false), Ok(0));
+    assert_eq!(run([0, 3, 9], true), Ok(1010));
+    assert_eq!(run([-1, 2, 9], true), Ok(101));
+    for (ends, is_reversed, index) in [
+        ([2, 5, 9], false, 4),
+        ([-1, 3, 9], false, usize::MAX),
+        ([0, 4, 9], true, 4),
+        ([-1, 3, 9], true, usize::MAX),
+    ] {
+        assert_eq!(fault_of(dev, run(ends, is_reversed)).1, FaultKind::Index { index, len: 4 });
+    }
     Ok(())
 }
 

@@ -37,7 +37,7 @@ impl Template {
         self.text.len()
     }
 
-    /// Adds a line at an earlier position, outside all braces.
+    /// Adds a line at an earlier position.
     pub(crate) fn insert(&mut self, position: usize, line: &str) {
         self.text.insert_str(position, &format!("  {line}\n"));
     }

@@ -13,8 +13,8 @@ pub(crate) const PADDING: u32 = u32::MAX;
 /// then their second, and so on, so that the lanes read neighbouring addresses. With a CPU's single
 /// lane this is compressed sparse rows.
 pub(crate) struct Matrix<B: Backend> {
-    /// A slice has `1 << height_bits` rows.
-    height_bits: u32,
+    /// The rows of a slice: 1, 32 or 64.
+    height: usize,
     slice_starts: Array<usize, B>,
     pub(crate) columns: Array<u32, B>,
     pub(crate) values: Array<f64, B>,
@@ -27,8 +27,8 @@ pub(crate) struct Matrix<B: Backend> {
 impl<B: Backend> Matrix<B> {
     /// A matrix of zeros with the numbering's pattern, and the row of each entry.
     pub(crate) fn zeros(dev: &B, numbering: &Numbering) -> Result<(Self, Array<u32, B>)> {
-        let (height_bits, rows) = (dev.shape().lanes.ilog2(), numbering.rows);
-        let height = 1 << height_bits;
+        let lanes = dev.shape().lanes;
+        let (height, rows) = (if matches!(lanes, 32 | 64) { lanes } else { 1 }, numbering.rows);
         let mut slice_starts = vec![0];
         for first in (0..rows).step_by(height) {
             let lengths =
@@ -49,7 +49,7 @@ impl<B: Backend> Matrix<B> {
             }
         }
         let matrix = Self {
-            height_bits,
+            height,
             slice_starts: Array::from_vec(dev, slice_starts)?,
             columns: Array::from_vec(dev, columns)?,
             values: Array::zeros(dev, entries)?,
@@ -66,25 +66,29 @@ impl<B: Backend> Matrix<B> {
 
     /// `y = A x`. The interior rows are multiplied while the ghosts of `x` travel. *Collective.*
     pub(crate) fn multiply(&self, x: &mut Field<f64, B>, y: &mut Field<f64, B>) -> Result<()> {
+        let multiply_rows = match self.height {
+            32 => Self::multiply_rows::<32>,
+            64 => Self::multiply_rows::<64>,
+            _ => Self::multiply_rows::<1>,
+        };
         let pending = x.begin_update()?;
-        self.multiply_rows(self.interior.clone(), pending.owned(), y)?;
+        multiply_rows(self, self.interior.clone(), pending.owned(), y)?;
         pending.finish()?;
-        self.multiply_rows(self.interface.clone(), x.with_ghosts()?, y)
+        multiply_rows(self, self.interface.clone(), x.with_ghosts()?, y)
     }
 
-    fn multiply_rows(
+    /// A constant height makes each load's address a constant offset, which saves a GPU's registers.
+    fn multiply_rows<const HEIGHT: usize>(
         &self,
         rows: Range<usize>,
         x: View<'_, f64, B>,
         y: &mut Field<f64, B>,
     ) -> Result<()> {
-        let (bits, Self { slice_starts, columns, values, .. }) = (self.height_bits, self);
-        let product = kernel!([bits, &slice_starts, &columns, &values, &x, &mut y], |row| {
-            let (slice, height) = (row >> bits, 1 << bits);
-            let (first, end) = (slice_starts[slice], slice_starts[slice + 1]);
+        let Self { slice_starts, columns, values, .. } = self;
+        let product = kernel!([&slice_starts, &columns, &values, &x, &mut y], |row| {
+            let (first, end) = (slice_starts[row / HEIGHT], slice_starts[row / HEIGHT + 1]);
             let mut sum = 0.0;
-            for k in 0..(end - first) >> bits {
-                let entry = first + k * height + (row & (height - 1));
+            for entry in (first + row % HEIGHT..end).step_by(HEIGHT) {
                 sum += values[entry] * x[columns[entry] as usize];
             }
             y[row] = sum;

@@ -63,6 +63,26 @@ template <class T, usize D> AU_FN T read(const Grid<T, D>& from, Array<usize, D>
   return is_inside ? at(from, index) : T{};
 }
 
+// Returns whether reads at a loop's counter need no checks of their own. If some would fail, which
+// the loop may never come to, it is left to the rerun.
+template <class P, class S>
+AU_FN bool check_ahead(Fault& /*fault*/, const P& /*from*/, const S& /*steps*/) {
+  return false;
+}
+template <class T, class S>
+AU_FN bool check_ahead(Fault& fault, const Slice<T>& from, const S& steps) {
+  if (!fault.can_rerun || sizeof(steps.get()) > sizeof(usize)) return false;
+  const bool is_inside = usize(steps.get()) < from.to.len && usize(steps.get_last()) < from.to.len;
+  if (!steps.is_over && !is_inside) fault.kind = Fault::UNKNOWN;
+  return true;
+}
+template <class P, class I> AU_FN auto read(const P& from, I index, bool /*is_inside*/) {
+  return read(from, index);
+}
+template <class T> AU_FN T read(const Slice<T>& from, usize index, bool is_inside) {
+  return is_inside ? from.to[index] : read(from, index);
+}
+
 template <class P> AU_FN usize extent(const P& /*from*/, usize /*axis*/) { return 0; }
 template <class T> AU_FN usize extent(const Slice<T>& from, usize /*axis*/) { return from.to.len; }
 template <class T, usize D> AU_FN usize extent(const Grid<T, D>& from, usize axis) {

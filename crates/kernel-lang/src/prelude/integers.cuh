@@ -101,6 +101,7 @@ template <class T> struct Steps {
   Word<T> last;
   bool is_over;
   AU_FN T get() const { return T(first); }
+  AU_FN T get_last() const { return T(first + last * step); }
   AU_FN void advance() {
     is_over = last-- == 0;
     first += step;

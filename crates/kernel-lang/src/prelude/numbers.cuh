@@ -146,12 +146,16 @@ template <class T> AU_FN T min(T a, T b) { return b < a || is_nan(a) ? b : a; }
 template <class T> AU_FN T max(T a, T b) { return b > a || is_nan(a) ? b : a; }
 
 // These two propagate NaN, and order -0 below +0.
+// With `||` in place of `|`, this compiles to branches.
+template <class T> AU_FN T unless_nan(T a, T b, T result) {
+  return (u32(is_nan(a)) | u32(is_nan(b))) != 0 ? quiet_nan<T>() : result;
+}
 // A minimum is negative if either number is, and a maximum only if both are. That orders the zeros.
 template <class T> AU_FN T minimum(T a, T b) {
   const T least = a < b ? a : b;
   if constexpr (is_real<T>) {
     const T ordered = from_bits<T>(to_bits(least) | (to_bits(a) & to_bits(-T(0))));
-    return is_nan(a) || is_nan(b) ? quiet_nan<T>() : ordered;
+    return unless_nan(a, b, ordered);
   } else {
     return least;
   }
@@ -160,7 +164,7 @@ template <class T> AU_FN T maximum(T a, T b) {
   const T greatest = a > b ? a : b;
   if constexpr (is_real<T>) {
     const T ordered = from_bits<T>(to_bits(greatest) & (to_bits(a) | ~to_bits(-T(0))));
-    return is_nan(a) || is_nan(b) ? quiet_nan<T>() : ordered;
+    return unless_nan(a, b, ordered);
   } else {
     return greatest;
   }

@@ -5,9 +5,10 @@
 //! leaves before that zero can matter: at the next store to memory, call or unbounded loop.
 //!
 //! Noting which read failed, and where, takes a third of such a loop's instructions. So until its first
-//! store, a thread of `for_each` notes only that one did, and then runs again to find out which.
+//! store, a thread of `for_each` notes only that one did, and then runs again to find out which. That first
+//! run also checks reads at a loop's counter only once, before the loop.
 
-use syn::{Expr, Result, spanned::Spanned};
+use syn::{Expr, Result, ext::IdentExt, spanned::Spanned};
 
 use super::{Lower, Lowered, Role, peel};
 
@@ -35,10 +36,43 @@ impl Lower {
             }
         };
         let arguments = format!("{}, {}", slice.device, index.device);
-        self.check(&check, element.span(), &arguments);
+        let read = match is_own_name
+            .then(|| self.checked_ahead(&element.index, &slice.device))
+            .flatten()
+        {
+            Some(is_inside) => {
+                self.template.line(&format!("if (!{is_inside}) {{"));
+                self.check(&check, element.span(), &arguments);
+                self.template.line("}");
+                format!("au::read({arguments}, {is_inside})")
+            }
+            None => {
+                self.check(&check, element.span(), &arguments);
+                format!("au::read({arguments})")
+            }
+        };
         let (array, at) = (slice.rust, self.checked_index(index.rust, element));
         let rust = quote::quote_spanned!(crate::generated(element.span())=> #array[#at]);
-        Ok(Some(Lowered { rust, device: self.temporary(&format!("au::read({arguments})")) }))
+        Ok(Some(Lowered { rust, device: self.temporary(&read) }))
+    }
+
+    /// If `index` is a loop's counter, or one cast of it, has the loop check its whole range against `slice`.
+    /// Returns the name of the C++ flag that says whether it has.
+    fn checked_ahead(&mut self, index: &Expr, slice: &str) -> Option<String> {
+        let counter = match peel(index) {
+            Expr::Cast(cast) => &cast.expr,
+            other => other,
+        };
+        let position = self.variable(counter)?;
+        let Role::Counter(depth) = self.variables[position].role else { return None };
+        let name = self.variables[position].name.unraw();
+        // Only rustc can tell which of two names from different macros is meant.
+        if self.variables.iter().filter(|other| other.name.unraw() == name).count() > 1 {
+            return None;
+        }
+        let flag = self.template.name("inside");
+        self.loops[depth].slices.push((flag.clone(), slice.into()));
+        Some(flag)
     }
 
     /// Leaves the function if a read has failed.

@@ -1,5 +1,7 @@
 //! Loops, labelled blocks, and the jumps out of them.
 
+use std::mem;
+
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{
@@ -20,6 +22,8 @@ pub(super) struct Loop {
     result: Option<String>,
     /// The jumps that inner loops make to it.
     jumps: Vec<&'static str>,
+    /// The slices that are read at its counter, each after the name of a flag for `au::check_ahead`.
+    pub(super) slices: Vec<(String, String)>,
 }
 
 impl Lower {
@@ -70,7 +74,7 @@ impl Lower {
 
     fn for_loop(&mut self, each: &ExprForLoop) -> Result<TokenStream> {
         let (k, span) = (self.template.name("k"), generated(each.expr.span()));
-        let (rust, head, item) = match peel(&each.expr) {
+        let (rust, head, item, counts) = match peel(&each.expr) {
             // The commonest loop has the form that compilers unroll.
             Expr::Range(syn::ExprRange {
                 start: Some(start),
@@ -82,21 +86,35 @@ impl Lower {
                     (self.value(start)?, self.value(end)?, self.runtime.path(span));
                 let head =
                     format!("for (auto {k} = {}; {k} < {}; ++{k}) {{", start.device, end.device);
+                let counts = format!("au::range({}, {})", start.device, end.device);
                 let (start, end) = (start.rust, end.rust);
-                (quote_spanned!(span=> #runtime::ops::range(#start, #end)), head, k)
+                (quote_spanned!(span=> #runtime::ops::range(#start, #end)), head, k, Some(counts))
             }
             other => {
                 let (Lowered { rust, device }, items) = self.steps(other)?;
                 let head = format!("for (auto {k} = {device}; !{k}.is_over; {k}.advance()) {{");
                 let item = |items| format!("au::part({items}, au::through({items})[{k}.get()])");
-                (rust, head, items.map_or(format!("{k}.get()"), item))
+                let counts = items.is_none().then_some(device);
+                (rust, head, items.map_or(format!("{k}.get()"), item), counts)
             }
         };
         let (label, pattern) = (&each.label, &each.pat);
+        let (depth, before, mut slices) = (self.loops.len(), self.template.position(), Vec::new());
         let body = self.repeat(label, &head, None, |this| {
-            this.bind(pattern, &item, Role::Local)?;
+            this.bind(
+                pattern,
+                &item,
+                if counts.is_some() { Role::Counter(depth) } else { Role::Local },
+            )?;
             this.block(&each.body, None)
+                .inspect(|_| slices = mem::take(&mut this.loops[depth].slices))
         })?;
+        for ((flag, slice), counts) in slices.iter().zip(counts.iter().cycle()) {
+            self.template.insert(
+                before,
+                &format!("const bool {flag} = au::check_ahead(fault, {slice}, {counts});"),
+            );
+        }
         Ok(quote_spanned!(span=> #label for #pattern in #rust #body))
     }
 
@@ -167,7 +185,13 @@ impl Lower {
         if label.is_some() && self.loops.iter().any(|outer| outer.label == label) {
             return unsupported(&label, "a label that hides another", "rename it");
         }
-        self.loops.push(Loop { label, name, result: result.map(Into::into), jumps: Vec::new() });
+        self.loops.push(Loop {
+            label,
+            name,
+            result: result.map(Into::into),
+            jumps: Vec::new(),
+            slices: Vec::new(),
+        });
         self.settle();
         self.template.line(head);
         if head == UNBOUNDED {

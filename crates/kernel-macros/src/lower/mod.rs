@@ -24,6 +24,8 @@ use crate::{Runtime, generated, template::Template};
 pub(crate) enum Role {
     /// A variable.
     Local,
+    /// The counter of a loop over a range, bound immutably, by the loop's depth.
+    Counter(usize),
     /// A capture by value.
     Copied,
     /// A parameter whose type is a reference.

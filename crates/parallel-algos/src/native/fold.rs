@@ -1,6 +1,6 @@
 //! Reduces a range on one thread.
 
-use std::{arch::asm, mem::MaybeUninit, ops::Range};
+use std::{arch::asm, mem::MaybeUninit, ops::Range, ptr};
 
 use aureole_kernel_lang::skeleton::IndexBody;
 use aureole_memory_core::Value;
@@ -43,15 +43,19 @@ pub(crate) unsafe fn fold<T: Value, R: Reducer<T>, K: IndexBody<T>>(
                 for row in 0..len / LANES {
                     for lane in 0..LANES {
                         let k = row * LANES + lane;
-                        if is_direct {
-                            values[k].write(body.call(start + k));
-                        }
-                        reducer.put(&mut lanes, lane, values[k].assume_init_read());
+                        let value = match is_direct {
+                            true if !R::ENDS_BLOCKS => body.call(start + k),
+                            true => ptr::read(values[k].write(body.call(start + k))),
+                            false => values[k].assume_init_read(),
+                        };
+                        reducer.put(&mut lanes, lane, value);
                     }
                     // This keeps LLVM from vectorising across the rows, with gathers.
                     asm!("", options(nomem, nostack, preserves_flags));
                 }
-                reducer.end_block(&mut lanes, len, |k| values[..len][k].assume_init_read());
+                if R::ENDS_BLOCKS {
+                    reducer.end_block(&mut lanes, len, |k| values[..len][k].assume_init_read());
+                }
                 start += len;
             }
             state = reducer.close(&mut lanes);

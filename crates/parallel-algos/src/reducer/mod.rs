@@ -66,6 +66,10 @@ pub unsafe trait Reducer<T: Value>: Copy + Sync {
     #[doc(hidden)]
     fn put(&self, lanes: &mut Self::Lanes, lane: usize, value: T);
 
+    /// Whether `end_block` is to be called, for which a block's values must be kept.
+    #[doc(hidden)]
+    const ENDS_BLOCKS: bool = false;
+
     /// Ends a block of `len` values, which `value` gives again.
     #[doc(hidden)]
     #[inline(always)]

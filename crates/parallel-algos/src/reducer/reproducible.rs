@@ -214,6 +214,7 @@ unsafe impl<T: Real> Reducer<T> for ReproducibleSum {
     }
 
     type Lanes = Guess;
+    const ENDS_BLOCKS: bool = true;
 
     #[inline(always)]
     fn open(&self) -> Guess {

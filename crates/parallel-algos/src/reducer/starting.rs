@@ -40,6 +40,7 @@ unsafe impl<T: Value, V: Answer, R: Reducer<T, Output = V>> Reducer<T> for Start
     type State = R::State;
     type Output = V;
     const COMMUTES: bool = R::COMMUTES;
+    const ENDS_BLOCKS: bool = R::ENDS_BLOCKS;
 
     #[inline(always)]
     fn identity(&self) -> R::State {

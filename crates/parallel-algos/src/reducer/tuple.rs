@@ -12,6 +12,7 @@ macro_rules! tuples {
             type State = ($($R::State,)*);
             type Output = ($($R::Output,)*);
             const COMMUTES: bool = $($R::COMMUTES)&*;
+            const ENDS_BLOCKS: bool = $($R::ENDS_BLOCKS)|*;
 
             #[inline(always)]
             fn identity(&self) -> Self::State {

@@ -13,10 +13,11 @@ pub use aureole_gpu_runtime::{
     Device, DeviceInfo, ForeignKernel, Geometry, Gpu, Interop, PoolUsage,
 };
 pub use aureole_halo_comm::{
-    Comm, Error, Field, Layout, Node, PendingUpdate, Result, Threads, launched_ranks,
+    Accumulates, Accumulating, Combine, Comm, Error, Field, Layout, LeastFirst, Neighbour, Node,
+    Result, Routing, Threads, Transport, Updating, Values, launched_ranks,
 };
 #[cfg(feature = "mpi")]
-pub use aureole_halo_comm::{GpuVendor, Mpi};
+pub use aureole_halo_comm::{Mpi, rsmpi};
 #[doc(hidden)]
 pub use aureole_kernel_lang::__private;
 pub use aureole_kernel_lang::{
@@ -25,16 +26,16 @@ pub use aureole_kernel_lang::{
 };
 pub use aureole_memory_core::{
     Answer, Array, AtomicView, Backend, Element, Error as DeviceError, Event, Fault, FaultKind,
-    Flat, Instructions, MemoryMap, Pending, Record, Residence, Row, Scalar, Shape, Shaped, Single,
-    Space, Value, View, ViewMut, WriteOnly, profile,
+    Flat, GpuVendor, Instructions, MemoryMap, Pending, Record, Residence, Row, Scalar, Shape,
+    Shaped, Single, Space, Value, View, ViewMut, WriteOnly, profile,
 };
 pub use aureole_parallel_algos::*;
 
 /// What a backend of one's own is written with.
 pub mod backend {
     pub use aureole_memory_core::{
-        ALIGNMENT, Backend, DeviceTask, Direction, Error, Event, Form, Idle, Instructions, Launch,
-        Marker, POISON, Pool, Program, Result, Shape, Space, Task, heap,
+        ALIGNMENT, Backend, DeviceTask, Direction, Error, Event, Exported, Form, Idle, Imported,
+        Instructions, Launch, Marker, POISON, Pool, Program, Result, Shape, Space, Task, heap,
     };
 }
 

@@ -1,6 +1,8 @@
 //! Aureole beside its peers, in one run: `cargo bench --bench peers -- [--json] [FILTER]`.
 
 mod cases;
+#[cfg(feature = "mpi")]
+mod halos;
 mod item;
 mod kernels;
 mod memory;
@@ -40,9 +42,28 @@ struct Arguments {
 fn main() {
     let arguments = Arguments::parse();
     let mut table = Table::new(arguments.json);
+    #[cfg(feature = "mpi")]
+    if halos::as_rank(&mut table, arguments.up_to) {
+        return;
+    }
+    table.start();
     run(&mut table, &arguments, ("host", Host::new), ("tbb and openmp", Peers::on_cpu), 1 << 26);
     run(&mut table, &arguments, ("cuda", Cuda::new), ("cub", Peers::on_gpu), 1 << 28);
+    #[cfg(feature = "mpi")]
+    for (case, first, ..) in halos::CASES.into_iter().filter(|each| arguments.wants(each.0, "host"))
+    {
+        _ = halos::launch(case, first).inspect_err(|error| table.missing(case, error));
+    }
+    if !cfg!(feature = "mpi") && arguments.wants("halo/node", "host") {
+        table.missing("halos", "built without `--features mpi`");
+    }
     table.finish();
+}
+
+impl Arguments {
+    fn wants(&self, case: &str, backend: &str) -> bool {
+        self.filter.split(',').any(|part| format!("{case}/{backend}").contains(part))
+    }
 }
 
 /// A name, and the way to start what it names.
@@ -50,15 +71,15 @@ type Named<T, E> = (&'static str, fn() -> Result<T, E>);
 
 fn run<B: Backend>(
     table: &mut Table,
-    Arguments { filter, up_to, .. }: &Arguments,
+    arguments: &Arguments,
     (backend, open): Named<B, aureole::DeviceError>,
     (library, build): Named<Peers, Box<dyn Error>>,
     large: usize,
 ) {
-    let wanted = |(case, ..): &(&str, _, _)| {
-        filter.split(',').any(|part| format!("{case}/{backend}").contains(part))
-    };
-    let cases: Vec<_> = cases::all::<B>(large).into_iter().filter(wanted).collect();
+    let cases: Vec<_> = cases::all::<B>(large)
+        .into_iter()
+        .filter(|each| arguments.wants(each.0, backend))
+        .collect();
     if cases.is_empty() {
         return;
     }
@@ -69,7 +90,7 @@ fn run<B: Backend>(
     let peers = build().inspect_err(|error| table.missing(library, error)).ok();
 
     for (case, run, sizes) in cases {
-        for n in sizes.into_iter().filter(|n| n <= up_to) {
+        for n in sizes.into_iter().filter(|&n| n <= arguments.up_to) {
             run(&mut Bench { dev: &dev, backend, peers: peers.as_ref(), table, n }, case);
         }
     }

@@ -40,6 +40,19 @@ impl Peers {
         Ok(Self(vec![Self::build("cpu.cpp", include_str!("cpu.cpp"), command)?]))
     }
 
+    #[cfg(feature = "mpi")]
+    pub fn of_halos() -> Result<Self, Box<dyn Error>> {
+        let found = Command::new("pkg-config").args(["--cflags", "--libs", "petsc"]).output()?;
+        if !found.status.success() {
+            return Err("pkg-config does not find PETSc".into());
+        }
+        let command = format!(
+            "mpicxx -std=c++17 -O3 -march=native -shared -fPIC FILE {}",
+            String::from_utf8(found.stdout)?.trim()
+        );
+        Ok(Self(vec![Self::build("halo.cpp", include_str!("halo.cpp"), &command)?]))
+    }
+
     fn build(name: &str, source: &str, command: &str) -> Result<&'static Library, Box<dyn Error>> {
         let (folder, command) = (tempfile::tempdir()?, command.replace("FILE", name));
         for (header, text) in HEADERS {

@@ -23,10 +23,13 @@ pub struct Table {
 
 impl Table {
     pub fn new(json: bool) -> Self {
-        if !json {
+        Self { json, small: BTreeMap::new() }
+    }
+
+    pub fn start(&self) {
+        if !self.json {
             Self::row(["case", "backend", "peer"], "n", "ours µs", "peer µs", "speed-up");
         }
-        Self { json, small: BTreeMap::new() }
     }
 
     fn row(
@@ -51,19 +54,28 @@ impl Table {
     /// Each figure is the median of rounds that alternate between the sides.
     pub fn compare<A, B>(
         &mut self,
-        names @ [case, backend, peer]: [&'static str; 3],
+        names: [&'static str; 3],
         n: usize,
         mut ours: impl FnMut() -> A,
         mut theirs: impl FnMut() -> B,
     ) {
         // OpenMP's threads spin for milliseconds before they sleep.
-        let rest = if peer == "openmp" { 5 * ROUND } else { ROUND / 4 };
+        let rest = if names[2] == "openmp" { 5 * ROUND } else { ROUND / 4 };
         let both = |_| [round(rest, &mut ours), round(ROUND / 4, &mut theirs)];
-        let rounds: Vec<_> = (0..ROUNDS).map(both).collect();
+        self.report(names, n, &Vec::from_iter((0..ROUNDS).map(both)));
+    }
+
+    /// Takes the seconds of both sides in each round.
+    pub fn report(
+        &mut self,
+        names @ [case, backend, peer]: [&'static str; 3],
+        n: usize,
+        rounds: &[[f64; 2]],
+    ) {
         let [ours_us, peer_us] = [0, 1].map(|side| {
             let mut times: Vec<_> = rounds.iter().map(|round| round[side]).collect();
             times.sort_by(f64::total_cmp);
-            (times[ROUNDS / 2] * 1e9).round() / 1e3
+            (times[times.len() / 2] * 1e9).round() / 1e3
         });
         if self.json {
             let line = serde_json::json!({

@@ -1,13 +1,11 @@
 //! The conformance suite on every backend, and what it cannot cover: GPUs' extras, pools, failing
-//! drivers, the cache, the variables, MPI, and how a job fails.
+//! drivers and the cache.
 
 mod cache;
 mod failures;
 mod faulty;
 mod gpu;
 mod pool;
-mod ranks;
-mod variables;
 
 use std::process::ExitCode;
 
@@ -19,23 +17,19 @@ use aureole_gpu_runtime::{Driver, Gpu, vendor::VendorDriver};
 use aureole_test_support::{Need, Suite};
 
 fn main() -> ExitCode {
-    #[cfg(feature = "mpi")]
-    if let Some(code) = ranks::as_mpi_rank() {
-        return code;
-    }
-    if let Some(code) = cache::as_child().or_else(variables::as_child) {
+    if let Some(code) = cache::as_child() {
         return code;
     }
     // Without this, CUDA would make its context anew for each test that runs alone.
     let _context = aureole_backend_cuda::Cuda::new();
     let mut suite = Suite::default();
-    let host = suite.add_backend("host1", || Host::with_threads(1));
+    suite.add_backend("host1", || Host::with_threads(1));
     suite.add_backend("host3", || Host::with_threads(3));
     suite.add_backend("host_avx2", || Host::new()?.with_instructions(Instructions::Avx2));
     suite.add_backend("host_baseline", || Host::new()?.with_instructions(Instructions::Baseline));
     let simulator = add_gpu::<SimDriver<32>>(&mut suite, "sim32");
     add_gpu::<SimDriver<64>>(&mut suite, "sim64");
-    let cuda = add_gpu::<VendorDriver<aureole_backend_cuda::Nvidia>>(&mut suite, "cuda");
+    add_gpu::<VendorDriver<aureole_backend_cuda::Nvidia>>(&mut suite, "cuda");
     suite.add_large("cuda", || aureole_backend_cuda::Cuda::new().map(AnyDevice::new));
     gpu::add_cublas(&mut suite);
     #[cfg(feature = "hip")]
@@ -54,13 +48,6 @@ fn main() -> ExitCode {
     suite.add("sim32::gpu::prefetches_wait_for_no_later_work", &[&simulator], || {
         gpu::prefetches_wait_for_no_later_work(&Gpu::new().unwrap()).unwrap();
     });
-    variables::add(&mut suite, "sim32", &simulator);
-    variables::add(&mut suite, "cuda", &cuda);
-    variables::add_ranges(&mut suite, &simulator);
-    for (backend, need) in [("host1", host), ("sim32", simulator), ("cuda", cuda)] {
-        ranks::add(&mut suite, backend, &need);
-    }
-    ranks::add_failures(&mut suite);
     suite.run()
 }
 

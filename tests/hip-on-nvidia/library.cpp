@@ -48,6 +48,10 @@ FORWARD(hipFree, (void* block), (block))
 FORWARD(hipHostFree, (void* block), (block))
 FORWARD(hipHostRegister, (void* first, size_t bytes, unsigned flags), (first, bytes, flags))
 FORWARD(hipHostUnregister, (void* first), (first))
+FORWARD(hipIpcGetMemHandle, (hipIpcMemHandle_t * handle, void* block), (handle, block))
+FORWARD(hipIpcOpenMemHandle, (void** block, hipIpcMemHandle_t handle, unsigned flags),
+        (block, handle, flags))
+FORWARD(hipIpcCloseMemHandle, (void* block), (block))
 FORWARD(hipMemcpyHtoDAsync, (hipDeviceptr_t to, void* from, size_t bytes, hipStream_t stream),
         (to, from, bytes, stream))
 FORWARD(hipMemcpyDtoHAsync, (void* to, hipDeviceptr_t from, size_t bytes, hipStream_t stream),

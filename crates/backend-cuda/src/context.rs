@@ -10,7 +10,7 @@ use aureole_gpu_runtime::{
     vendor::{Api, Card, Dialect, Status, Vendor},
     vendor_names,
 };
-use aureole_memory_core::{Error, Result, Shape};
+use aureole_memory_core::{Error, GpuVendor, Result, Shape};
 use cudarc::driver::sys::{self, CUcontext, CUdevice, CUdevice_attribute::*, CUresult};
 use libloading::Library;
 
@@ -65,6 +65,7 @@ impl Driver {
             module_load: cuModuleLoadData, module_unload: cuModuleUnload,
             module_function: cuModuleGetFunction, launch: cuLaunchKernel,
             begin_capture: cuStreamBeginCapture_v2, end_capture: cuStreamEndCapture,
+            ipc_export: cuIpcGetMemHandle, ipc_open: cuIpcOpenMemHandle_v2, ipc_close: cuIpcCloseMemHandle,
             graph_destroy: cuGraphDestroy, graph_instantiate: cuGraphInstantiateWithFlags,
             executable_destroy: cuGraphExecDestroy, executable_launch: cuGraphLaunch,
         };
@@ -107,6 +108,7 @@ unsafe impl Sync for Nvidia {}
 // SAFETY: the table is the driver's, and the context is retained while this lives.
 unsafe impl Vendor for Nvidia {
     const NAME: &'static str = "CUDA";
+    const VENDOR: GpuVendor = GpuVendor::Nvidia;
 
     fn api() -> Result<&'static Api> {
         Ok(&Driver::get()?.api)

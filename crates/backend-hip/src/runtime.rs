@@ -16,7 +16,7 @@ use aureole_gpu_runtime::{
     vendor::{Api, Card, Dialect, Status, Vendor, search_folders},
     vendor_names,
 };
-use aureole_memory_core::{Error, Result, Shape};
+use aureole_memory_core::{Error, GpuVendor, Result, Shape};
 use hip_sys::hiprt::{self as sys, hipDeviceAttribute_t::*, hipDeviceProp_t, hipError_t};
 use libloading::Library;
 
@@ -81,6 +81,7 @@ impl Runtime {
             module_load: hipModuleLoadData, module_unload: hipModuleUnload,
             module_function: hipModuleGetFunction, launch: hipModuleLaunchKernel,
             begin_capture: hipStreamBeginCapture, end_capture: hipStreamEndCapture,
+            ipc_export: hipIpcGetMemHandle, ipc_open: hipIpcOpenMemHandle, ipc_close: hipIpcCloseMemHandle,
             graph_destroy: hipGraphDestroy, graph_instantiate: hipGraphInstantiateWithFlags,
             executable_destroy: hipGraphExecDestroy, executable_launch: hipGraphLaunch,
         };
@@ -145,6 +146,7 @@ pub struct Amd {
 // SAFETY: the table is the runtime's.
 unsafe impl Vendor for Amd {
     const NAME: &'static str = "HIP";
+    const VENDOR: GpuVendor = GpuVendor::Amd;
 
     fn api() -> Result<&'static Api> {
         let (api, hint) =

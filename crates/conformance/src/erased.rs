@@ -3,8 +3,8 @@
 use std::{any::Any, ptr::NonNull, sync::Arc};
 
 use aureole_memory_core::{
-    Backend, DeviceTask, Direction, Event, Form, Launch, Result, Shape, Space, Task,
-    profile::hooks::Timestamp,
+    Backend, DeviceTask, Direction, Event, Exported, Form, GpuVendor, Imported, Launch, Result,
+    Shape, Space, Task, profile::hooks::Timestamp,
 };
 
 /// Passes every call on to a backend of the device form.
@@ -93,5 +93,8 @@ forward! {
     = wait_event(event: &Event) -> Result<()>;
     = begin_recording() -> ();
     = end_recording() -> Result<()>;
+    unsafe = export(block: NonNull<u8>, to_other_process: bool) -> Option<Exported>;
+    unsafe = import(block: Exported, from_other_process: bool) -> Option<Imported>;
+    = gpu_vendor() -> Option<GpuVendor>;
     = shape() -> Shape;
 }

@@ -73,16 +73,11 @@ impl Suite {
     pub fn add_backend<B: Backend>(&mut self, backend: &'static str, open: Open<B>) -> Need {
         let need = Need::backend(backend, open);
         if const { matches!(B::FORM, Form::Device) && !B::UNIFIED } {
-            self.add_device(backend, &need, Arc::new(move || open().map(AnyDevice::new)));
+            self.add_all(backend, &need, Arc::new(move || open().map(AnyDevice::new)));
         } else {
             self.add_all(backend, &need, Arc::new(open));
         }
         need
-    }
-
-    /// This is not generic, so it is compiled with this crate.
-    fn add_device(&mut self, backend: &str, need: &Need, open: Opener<AnyDevice>) {
-        self.add_all(backend, need, open);
     }
 
     fn add_all<B: Backend>(&mut self, backend: &str, need: &Need, open: Opener<B>) {
@@ -107,17 +102,19 @@ impl Suite {
         for (name, test) in halos::tests() {
             let open = open.clone();
             self.add(&format!("{backend}::{last:02}_halos::{name}"), &[need], move || {
-                for ranks in [1, 2, 3, 4, 7] {
-                    Threads::run(ranks, |comm| test(&open()?, &comm)).unwrap();
+                for (ranks, routing) in halos::runs() {
+                    Threads::run_with(ranks, routing, |comm| test(&open()?, &comm)).unwrap();
                 }
                 let shared = open().unwrap();
                 Threads::run(3, |comm| test(&shared, &comm)).unwrap();
             });
         }
+        let name = format!("{backend}::{last:02}_halos::any_ranks_agree_with_a_serial_model");
+        self.add(&name, &[need], move || halos::any_ranks_agree_with_a_serial_model(&open));
     }
 
     /// Adds the tests that take billions of indices and 5 GiB, which only a real GPU runs quickly.
-    pub fn add_large(&mut self, backend: &'static str, open: Open<AnyDevice>) {
+    pub fn add_large<B: Backend>(&mut self, backend: &'static str, open: Open<B>) {
         let (need, open) = (Need::backend(backend, open), Arc::new(open) as Opener<_>);
         let tests = [
             mirrors::large_tests(),
@@ -184,7 +181,9 @@ fn guarded<T: Element, B: Backend>(dev: &B, items: &[T], guard: T) -> Result<Arr
 }
 
 mod prelude {
-    pub use aureole_halo_comm::{Comm, Error, Field, Layout};
+    pub use aureole_halo_comm::{
+        Comm, Error, Field, Layout, LeastFirst, Neighbour, Routing, Transport,
+    };
     pub use aureole_kernel_lang::*;
     pub use aureole_memory_core::{
         Array, Backend, Element, Error as DeviceError, FaultKind, Flat, MemoryMap, Record,

@@ -2,7 +2,7 @@
 
 use std::{ffi::c_void, ptr::NonNull, time::Duration};
 
-use aureole_memory_core::{Direction, Marker, Result, Shape, Space};
+use aureole_memory_core::{Direction, GpuVendor, Imported, Marker, Result, Shape, Space};
 
 /// A device that this process can see.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,6 +70,9 @@ pub unsafe trait Driver: Send + Sync + Sized + 'static {
     /// A sequence of launches that is ready to be replayed.
     type Graph: Send;
 
+    /// Whose GPUs it drives.
+    const VENDOR: Option<GpuVendor> = None;
+
     /// Lists the devices, without opening any.
     fn devices() -> Result<Vec<Device>>;
 
@@ -119,6 +122,25 @@ pub unsafe trait Driver: Send + Sync + Sized + 'static {
     ///
     /// That of [`Backend::unpin`](aureole_memory_core::Backend::unpin).
     unsafe fn unpin(&self, first: *mut u8);
+
+    /// A handle by which another process can open a block, if the driver has those.
+    ///
+    /// # Safety
+    ///
+    /// The block came from [`alloc`](Self::alloc), in [`Space::Device`].
+    unsafe fn export(&self, _block: NonNull<u8>) -> Option<[u64; 8]> {
+        None
+    }
+
+    /// Opens another process's block, if this device can reach it.
+    ///
+    /// # Safety
+    ///
+    /// That of [`Backend::import`](aureole_memory_core::Backend::import), for a handle from
+    /// [`export`](Self::export).
+    unsafe fn import(&self, _handle: [u64; 8]) -> Option<Imported> {
+        None
+    }
 
     /// Queues a copy.
     ///

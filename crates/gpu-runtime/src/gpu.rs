@@ -1,12 +1,20 @@
 //! The backend.
 
-use std::{fmt, ptr::NonNull, sync::Arc};
+use std::{
+    any::type_name,
+    fmt,
+    hash::BuildHasher,
+    ptr::{self, NonNull},
+    sync::Arc,
+};
 
 use aureole_memory_core::{
-    Backend, Direction, Event, Form, Launch, Node, Result, Shape, Space, Task,
+    Backend, Direction, Event, Exported, Form, GpuVendor, Imported, Launch, Node, Result, Shape,
+    Space, Task,
     profile::hooks::{self, Timestamp},
 };
 use parking_lot::Mutex;
+use rustc_hash::FxBuildHasher;
 
 use crate::{
     Device, DeviceInfo, Driver, PoolUsage, launcher::Launcher, memory::Memory, stream::Stream,
@@ -209,6 +217,37 @@ unsafe impl<D: Driver> Backend for Gpu<D> {
 
     fn end_recording(&self) -> Result<()> {
         self.stream().end_recording()
+    }
+
+    /// The words are the driver's type; then a handle, or else the device's number and the address.
+    unsafe fn export(&self, block: NonNull<u8>, to_other_process: bool) -> Option<Exported> {
+        let mut words = [FxBuildHasher.hash_one(type_name::<D>()); 10];
+        if to_other_process {
+            // SAFETY: the caller's, and the pool gives out whole blocks of the driver's.
+            words[1..9].copy_from_slice(&unsafe { self.stream().driver.export(block) }?);
+        } else {
+            (words[1], words[2]) =
+                (self.info().ordinal as u64, block.as_ptr().expose_provenance() as u64);
+        }
+        Some(Exported(words))
+    }
+
+    unsafe fn import(&self, block: Exported, from_other_process: bool) -> Option<Imported> {
+        let Exported([driver, handle @ .., _]) = block;
+        match handle {
+            _ if driver != FxBuildHasher.hash_one(type_name::<D>()) => None,
+            // SAFETY: the caller's.
+            _ if from_other_process => unsafe { self.stream().driver.import(handle) },
+            [ordinal, address, ..] if ordinal == self.info().ordinal as u64 => {
+                let start = NonNull::new(ptr::with_exposed_provenance_mut(address as usize))?;
+                Some(Imported { start, guard: None })
+            }
+            _ => None,
+        }
+    }
+
+    fn gpu_vendor(&self) -> Option<GpuVendor> {
+        D::VENDOR
     }
 
     fn shape(&self) -> Shape {

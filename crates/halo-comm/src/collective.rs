@@ -4,21 +4,19 @@ use std::{any::type_name, cell::RefCell};
 
 use aureole_kernel_lang::{Indices, Kernel, skeleton::catch_faults};
 use aureole_memory_core::{
-    Answer, Backend, Error as DeviceError, Value, bytes_of,
+    Answer, Backend, Error as DeviceError, Value,
     profile::{Activity, hooks::Span},
 };
 use aureole_parallel_algos::{Algorithms, Reducer};
 use bytemuck::Pod;
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Comm, Error, Result, comm::Call};
-
-type Words = SmallVec<[u32; 32]>;
+use crate::{Comm, Error, Result};
 
 impl Comm {
     /// Waits until every rank has called it. *Collective.*
     pub fn barrier(&self) -> Result<()> {
-        self.combine(self.begin("a barrier", ()), &mut [], |_, _| {})
+        self.combine(self.begin("a barrier", ())?, &mut [], |_, _| {})
     }
 
     /// Combines one value from each rank, in their order. Every rank gets the same result. *Collective.*
@@ -71,7 +69,7 @@ impl Comm {
         if let Some(&(rank, _)) = lists.iter().find(|(to, _)| *to >= self.size()) {
             return Err(Error::NoSuchRank { rank, size: self.size() });
         }
-        let call = self.begin("an exchange of lists", type_name::<T>());
+        let call = self.begin("an exchange of lists", type_name::<T>())?;
         let messages: Vec<_> =
             lists.iter().map(|(to, list)| (*to, bytemuck::cast_slice(list))).collect();
         let bytes = messages.iter().map(|(_, bytes): &(_, &[u8])| bytes.len()).sum();
@@ -109,9 +107,9 @@ impl Comm {
         // SAFETY: the ranks' calls match, so all the words were stored in that way.
         let load = |words: &[u32]| unsafe { <(R::State, u32)>::load(words) };
 
-        let mut words: Words = smallvec![0; R::State::WORDS + 1];
+        let mut words: SmallVec<[u32; 32]> = smallvec![0; R::State::WORDS + 1];
         store(state, NONE, &mut words);
-        let call = self.begin("a reduction", (type_name::<R>(), T::TYPE));
+        let call = self.begin("a reduction", (type_name::<R>(), T::TYPE))?;
         self.combine(call, &mut words, |lower, higher| {
             let ((a, first), (b, second)) = (load(lower), load(higher));
             let failed = first.min(second);
@@ -126,49 +124,5 @@ impl Comm {
             (None, (state, NONE)) => Ok(catch_faults(|| reducer.finish(state))?),
             (None, (_, other)) => Err(Error::RankFailed { other: other as usize }),
         }
-    }
-
-    /// All-reduces by recursive doubling. `merge` is given the words of some neighbouring ranks, and those
-    /// of the next ones.
-    pub(crate) fn combine(
-        &self,
-        call: Call,
-        words: &mut [u32],
-        merge: impl Fn(&mut [u32], &[u32]),
-    ) -> Result<()> {
-        let mut span = Span::open(Activity::Exchange, "all-reduce", size_of_val(words));
-        self.double(call, words, merge).map(|()| span.close())
-    }
-
-    fn double(
-        &self,
-        call: Call,
-        words: &mut [u32],
-        merge: impl Fn(&mut [u32], &[u32]),
-    ) -> Result<()> {
-        let (rank, size) = (self.rank(), self.size());
-        // The first ranks pair up, which leaves a power of two. The even one stands for its pair.
-        let pairs = size - (1 << size.ilog2());
-        let is_paired = rank < 2 * pairs;
-        if is_paired && rank % 2 == 1 {
-            self.send(rank - 1, call, bytes_of(words))?;
-            return self.receive(rank - 1, call, words);
-        }
-        let mut theirs: Words = smallvec![0; words.len()];
-        if is_paired {
-            self.receive(rank + 1, call, &mut theirs)?;
-            merge(words, &theirs);
-        }
-        let place = if is_paired { rank / 2 } else { rank - pairs };
-        for other in (0..size.ilog2()).map(|bit| place ^ (1 << bit)) {
-            let other = other + other.min(pairs);
-            self.send(other, call, bytes_of(words))?;
-            self.receive(other, call, &mut theirs)?;
-            if other < rank {
-                words.swap_with_slice(&mut theirs);
-            }
-            merge(words, &theirs);
-        }
-        if is_paired { self.send(rank + 1, call, bytes_of(words)) } else { Ok(()) }
     }
 }

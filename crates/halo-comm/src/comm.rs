@@ -1,81 +1,111 @@
-//! One rank's end of a communicator, and the matching of its messages.
+//! One rank's end of a communicator, and the matching of its letters.
 
 use std::{
     cell::{Cell, RefCell},
     fmt,
     hash::{BuildHasher, Hash},
     rc::Rc,
-    thread,
-    time::{Duration, Instant},
 };
 
 use aureole_memory_core::{Element, Node, bytes_of, bytes_of_mut};
-use crossbeam_utils::Backoff;
 use rustc_hash::FxBuildHasher;
 
-use crate::{Error, Result, transport::Transport};
+use crate::{Error, Result, Routing, doubling::Partners, transport::Network};
 
-/// A wait this long is no longer about latency: it sleeps, and checks that the other rank is there.
-const LONG_WAIT: Duration = Duration::from_millis(10);
-const NAP: Duration = Duration::from_micros(100);
+/// How many of its latest calls a rank can vouch for. It reads its letters twice in that many.
+const HISTORY: usize = 256;
 
 /// One rank's end of a communicator. A clone is another handle on it. It stays on its thread.
 #[derive(Clone)]
-pub struct Comm(Rc<Endpoint>);
+pub struct Comm(pub(crate) Rc<Endpoint>);
 
-struct Endpoint {
-    transport: Box<dyn Transport>,
+pub(crate) struct Endpoint {
+    pub(crate) partners: RefCell<Partners>,
+    network: Rc<dyn Network>,
     rank: usize,
     size: usize,
     node: Node,
+    pub(crate) routing: Routing,
+    /// Whether other threads have lately been waiting for this one's core.
+    pub(crate) is_crowded: Cell<bool>,
     /// How many collective calls have begun. It is the same on all ranks at the same call.
     calls: Cell<u64>,
-    /// Messages that came before they were wanted.
-    early: RefCell<Vec<Message>>,
-    /// The senders and calls of messages that will never be wanted.
-    unwanted: RefCell<Vec<(usize, u64)>>,
+    /// The signatures of the latest calls, by their numbers.
+    history: [Cell<u64>; HISTORY],
+    /// Letters that came before they were wanted.
+    early: RefCell<Vec<Letter>>,
+    /// Questions about calls that this rank has yet to begin.
+    questions: RefCell<Vec<Letter>>,
+    letters_sent: Cell<u64>,
 }
 
-/// One collective call, as its messages name it.
+/// One collective call, as its letters name it.
 #[derive(Clone, Copy)]
 pub(crate) struct Call {
-    number: u64,
+    pub(crate) number: u64,
     /// A hash of the operation and its types, which the ranks must agree on.
-    signature: u64,
+    pub(crate) signature: u64,
     operation: &'static str,
 }
 
 impl Call {
-    /// Marks a message that is to be acknowledged as soon as it arrives.
+    /// Marks a letter that is to be acknowledged as soon as it arrives.
     const WANTS_RECEIPT: u64 = 1 << 63;
     /// Marks the acknowledgement.
     const RECEIPT: u64 = 1 << 62;
+    /// Marks a letter from a rank that has waited long, which asks whether the other made the same call.
+    const QUESTION: u64 = 1 << 61;
+    /// Marks the answer that it did not.
+    const DENIAL: u64 = 1 << 60;
 
-    pub(crate) fn number(self) -> u64 {
-        self.number
+    fn marked(self, mark: u64) -> Self {
+        Self { number: self.number | mark, ..self }
     }
 }
 
-struct Message {
+struct Letter {
     from: usize,
     number: u64,
     signature: u64,
     payload: Vec<u8>,
 }
 
-/// A message is its payload, and then its call's number and signature.
+/// A letter is its payload, and then its call's number and signature.
 const TRAILER: usize = size_of::<[u64; 2]>();
 
+/// The signature of a call. `types` is whatever else the ranks must agree on.
+#[inline]
+pub(crate) fn signature(operation: &'static str, types: impl Hash) -> u64 {
+    FxBuildHasher.hash_one((operation, types))
+}
+
 impl Comm {
+    /// *Collective.*
     pub(crate) fn new(
-        transport: impl Transport + 'static,
+        network: impl Network + 'static,
         rank: usize,
         size: usize,
         node: Node,
-    ) -> Self {
-        let (calls, early, unwanted) = Default::default();
-        let transport = Box::new(transport);
-        Self(Rc::new(Endpoint { transport, rank, size, node, calls, early, unwanted }))
+        routing: Routing,
+    ) -> Result<Self> {
+        let (partners, is_crowded, calls, early, questions, letters_sent) = Default::default();
+        let (network, history) = (Rc::new(network), [const { Cell::new(0) }; HISTORY]);
+        let comm = Self(Rc::new(Endpoint {
+            partners,
+            network,
+            rank,
+            size,
+            node,
+            routing,
+            is_crowded,
+            calls,
+            history,
+            early,
+            questions,
+            letters_sent,
+        }));
+        comm.0.partners.replace(Partners::connect(&comm)?);
+        Ok(comm)
     }
 
     /// This rank's number, from 0.
@@ -93,39 +123,63 @@ impl Comm {
         self.0.node
     }
 
+    /// How many messages this rank has sent outside mailboxes and the exchanges of layouts: those of set-up,
+    /// of [`exchange`](Self::exchange), and of reductions between nodes.
+    pub fn messages_sent(&self) -> u64 {
+        self.0.letters_sent.get()
+    }
+
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(crate) fn network(&self) -> &Rc<dyn Network> {
+        &self.0.network
+    }
+
+    /// Whether this rank may share memory with another.
+    pub(crate) fn is_near(&self, other: usize) -> bool {
+        self.0.routing.may_share(self.rank(), other) && self.0.network.is_near(other)
+    }
+
     /// Begins a collective call. `types` is whatever else the ranks must agree on.
-    pub(crate) fn begin(&self, operation: &'static str, types: impl Hash) -> Call {
+    pub(crate) fn begin(&self, operation: &'static str, types: impl Hash) -> Result<Call> {
+        self.begin_signed(operation, signature(operation, types))
+    }
+
+    #[inline]
+    pub(crate) fn begin_signed(&self, operation: &'static str, signature: u64) -> Result<Call> {
         let number = self.0.calls.replace(self.0.calls.get() + 1);
-        Call { number, signature: FxBuildHasher.hash_one((operation, types)), operation }
+        self.0.history[number as usize % HISTORY].set(signature);
+        if number.is_multiple_of(HISTORY as u64 / 2) {
+            self.poll()?;
+        }
+        Ok(Call { number, signature, operation })
     }
 
     /// Sends without waiting for the receiver.
     pub(crate) fn send(&self, to: usize, call: Call, payload: &[u8]) -> Result<()> {
-        let message = [payload, bytes_of(&[call.number, call.signature])].concat();
-        if to == self.rank() {
-            self.accept(to, message)
-        } else {
-            self.0.transport.send(to, message)
-        }
+        let letter = [payload, bytes_of(&[call.number, call.signature])].concat();
+        self.0.letters_sent.update(|sent| sent + u64::from(call.number & Call::QUESTION == 0));
+        if to == self.rank() { self.accept(to, letter) } else { self.0.network.send(to, letter) }
     }
 
-    /// Sends the messages, and waits until each has reached its rank.
-    pub(crate) fn deliver(&self, call: Call, messages: &[(usize, &[u8])]) -> Result<()> {
-        for &(to, payload) in messages {
-            self.send(to, Call { number: call.number | Call::WANTS_RECEIPT, ..call }, payload)?;
+    /// Sends the letters, and waits until each has reached its rank.
+    pub(crate) fn deliver(&self, call: Call, letters: &[(usize, &[u8])]) -> Result<()> {
+        for &(to, payload) in letters {
+            self.send(to, call.marked(Call::WANTS_RECEIPT), payload)?;
         }
-        let receipt = Call { number: call.number | Call::RECEIPT, ..call };
-        messages.iter().try_for_each(|&(to, _)| self.receive::<u8>(to, receipt, &mut []))
+        letters.iter().try_for_each(|&(to, _)| self.wait_for(to, call, Call::RECEIPT).map(drop))
     }
 
-    /// Waits for a message that fills `elements`. The call's signature must cover their type.
+    /// Waits for a letter that fills `elements`. The call's signature must cover their type.
     pub(crate) fn receive<T: Element>(
         &self,
         from: usize,
         call: Call,
         elements: &mut [T],
     ) -> Result<()> {
-        let payload = self.open(self.wait_for(from, call)?, call)?;
+        let payload = self.open(self.wait_for(from, call, 0)?, call)?;
         if payload.len() != size_of_val(elements) {
             return Err(self.mismatch(from, call));
         }
@@ -134,75 +188,86 @@ impl Comm {
         Ok(())
     }
 
-    /// The messages of a call that have arrived, with their senders.
+    /// The letters of a call that have arrived, with their senders.
     pub(crate) fn take_all(&self, call: Call) -> Result<Vec<(usize, Vec<u8>)>> {
         let mut early = self.0.early.borrow_mut();
-        let messages = early.extract_if(.., |message| message.number == call.number);
-        messages.map(|message| Ok((message.from, self.open(message, call)?))).collect()
+        let letters = early.extract_if(.., |letter| letter.number == call.number);
+        letters.map(|letter| Ok((letter.from, self.open(letter, call)?))).collect()
     }
 
-    /// Drops a message, now or when it arrives.
-    pub(crate) fn discard(&self, from: usize, call: Call) {
-        if self.take(from, call).is_none() {
-            self.0.unwanted.borrow_mut().push((from, call.number));
+    fn wait_for(&self, from: usize, call: Call, mark: u64) -> Result<Letter> {
+        let mut letter = None;
+        self.wait(from, call, || {
+            self.poll()?;
+            letter = self.take(from, call.marked(mark));
+            Ok(letter.is_some())
+        })?;
+        Ok(letter.expect("the wait is over"))
+    }
+
+    /// Takes in the letters that have arrived, and answers the questions that can be.
+    pub(crate) fn poll(&self) -> Result<()> {
+        while let Some((sender, letter)) = self.0.network.poll()? {
+            self.accept(sender, letter)?;
         }
-    }
-
-    fn wait_for(&self, from: usize, call: Call) -> Result<Message> {
-        let (backoff, mut since, mut ended) = (Backoff::new(), None, false);
-        loop {
-            while let Some((sender, message)) = self.0.transport.poll()? {
-                self.accept(sender, message)?;
-            }
-            if let Some(message) = self.take(from, call) {
-                return Ok(message);
-            }
-            if ended {
-                return Err(Error::RankEnded { rank: self.rank(), other: from });
-            }
-            if backoff.is_completed()
-                && since.get_or_insert_with(Instant::now).elapsed() > LONG_WAIT
+        let (calls, mut questions) = (self.0.calls.get(), self.0.questions.borrow_mut());
+        for Letter { from, number, signature, .. } in
+            questions.extract_if(.., |asked| asked.number < calls)
+        {
+            if calls - number <= HISTORY as u64
+                && self.0.history[number as usize % HISTORY].get() != signature
             {
-                ended = self.0.transport.has_ended(from)?;
-                thread::sleep(NAP);
-            } else {
-                backoff.snooze();
+                self.send(
+                    from,
+                    Call { number: number | Call::DENIAL, signature, operation: "a denial" },
+                    &[],
+                )?;
             }
-        }
-    }
-
-    fn accept(&self, from: usize, mut payload: Vec<u8>) -> Result<()> {
-        let len = payload.len() - TRAILER;
-        let [mut number, signature]: [u64; 2] = bytemuck::pod_read_unaligned(&payload[len..]);
-        payload.truncate(len);
-        if number & Call::WANTS_RECEIPT != 0 {
-            number ^= Call::WANTS_RECEIPT;
-            let receipt =
-                Call { number: number | Call::RECEIPT, signature, operation: "a receipt" };
-            self.send(from, receipt, &[])?;
-        }
-        let mut unwanted = self.0.unwanted.borrow_mut();
-        match unwanted.iter().position(|&message| message == (from, number)) {
-            Some(position) => _ = unwanted.swap_remove(position),
-            None => self.0.early.borrow_mut().push(Message { from, number, signature, payload }),
         }
         Ok(())
     }
 
-    fn take(&self, from: usize, call: Call) -> Option<Message> {
+    /// Asks another rank to say so if its call is not this one.
+    pub(crate) fn question(&self, other: usize, call: Call) -> Result<()> {
+        self.send(other, call.marked(Call::QUESTION), &[])
+    }
+
+    pub(crate) fn is_denied(&self, other: usize, call: Call) -> bool {
+        self.take(other, call.marked(Call::DENIAL)).is_some()
+    }
+
+    fn accept(&self, from: usize, mut payload: Vec<u8>) -> Result<()> {
+        let len = payload.len() - TRAILER;
+        let [marked, signature]: [u64; 2] = bytemuck::pod_read_unaligned(&payload[len..]);
+        payload.truncate(len);
+        let number = marked & !(Call::WANTS_RECEIPT | Call::QUESTION);
+        if marked & Call::WANTS_RECEIPT != 0 {
+            self.send(
+                from,
+                Call { number: number | Call::RECEIPT, signature, operation: "a receipt" },
+                &[],
+            )?;
+        }
+        let list = if marked & Call::QUESTION != 0 { &self.0.questions } else { &self.0.early };
+        list.borrow_mut().push(Letter { from, number, signature, payload });
+        Ok(())
+    }
+
+    fn take(&self, from: usize, call: Call) -> Option<Letter> {
         let mut early = self.0.early.borrow_mut();
-        let position = early.iter().position(|m| m.from == from && m.number == call.number)?;
+        let position =
+            early.iter().position(|letter| letter.from == from && letter.number == call.number)?;
         Some(early.remove(position))
     }
 
-    fn open(&self, message: Message, call: Call) -> Result<Vec<u8>> {
-        if message.signature != call.signature {
-            return Err(self.mismatch(message.from, call));
+    fn open(&self, letter: Letter, call: Call) -> Result<Vec<u8>> {
+        if letter.signature != call.signature {
+            return Err(self.mismatch(letter.from, call));
         }
-        Ok(message.payload)
+        Ok(letter.payload)
     }
 
-    fn mismatch(&self, other: usize, call: Call) -> Error {
+    pub(crate) fn mismatch(&self, other: usize, call: Call) -> Error {
         Error::Mismatch { rank: self.rank(), other, operation: call.operation }
     }
 }

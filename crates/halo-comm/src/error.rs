@@ -40,23 +40,61 @@ pub enum Error {
     Unowned { id: u64, rank: usize },
 
     /// A layout is past the limit of its 32-bit local indices.
-    #[error("rank {rank} has {items} items, and the most is 2^32 - 1; use more ranks")]
+    #[error(
+        "rank {rank} has {items} items or items to send, and the most is 2^32 - 1; use more ranks"
+    )]
     TooManyItems { rank: usize, items: u64 },
 
-    /// A field was given the wrong number of values.
-    #[error("the layout has {owned} owned items, but {given} values were given")]
-    WrongLength { owned: usize, given: usize },
+    /// A layout's lists name a rank that does not exist.
+    #[error("rank {rank} names rank {other} as a neighbour, in a communicator of {size}")]
+    NoSuchNeighbour { rank: usize, other: usize, size: usize },
 
-    /// An array does not have a value for each of a layout's items.
-    #[error("the layout has {items} items, owned ones and ghosts, but {given} values were given")]
+    /// A layout's lists have two entries for one neighbour.
+    #[error("rank {rank} lists rank {other} twice; put its items in one entry")]
+    ListedTwice { rank: usize, other: usize },
+
+    /// A layout's lists name an item that does not exist.
+    #[error("rank {asker} names item {item} of rank {rank}, where the limit is {len}")]
+    NoSuchItem { asker: usize, rank: usize, item: usize, len: usize },
+
+    /// A layout's lists have a block that ends before it starts.
+    #[error(
+        "rank {rank} lists the block {start}..{end} from rank {other}, which ends before it starts"
+    )]
+    BadBlock { rank: usize, other: usize, start: usize, end: usize },
+
+    /// A layout's lists give an item two owners.
+    #[error("rank {rank} receives item {item} twice, the second time from rank {other}")]
+    ReceivedTwice { rank: usize, item: usize, other: usize },
+
+    /// A layout's lists have a rank pass on a copy.
+    #[error(
+        "rank {rank} sends item {item} to rank {other}, but receives it too; only its owner sends an item"
+    )]
+    NotOwned { rank: usize, item: usize, other: usize },
+
+    /// Two ranks' lists disagree.
+    #[error("rank {rank} expects {expected} items from rank {other}, which sends {sent}")]
+    UnequalLists { rank: usize, other: usize, expected: usize, sent: usize },
+
+    /// A field was given the wrong number of values.
+    #[error("the field takes {needed} values, but {given} were given")]
+    WrongLength { needed: usize, given: usize },
+
+    /// An array does not have a value or a row for each of a layout's items.
+    #[error(
+        "the layout has {items} items, owned ones and ghosts, but {given} values or rows were given"
+    )]
     NotEveryItem { items: usize, given: usize },
 
-    /// Two fields were combined item by item, but their items differ.
-    #[error("the two fields have different layouts")]
+    /// Fields or layouts that must be alike are not.
+    #[error("the fields have different layouts or widths, or the layouts different communicators")]
     DifferentLayouts,
 
     /// A field's ghosts were read after a write and before an update.
-    #[error("the field's ghosts are stale: call `update` after writing it, on every rank")]
+    #[error(
+        "the field's ghosts are stale: call `update` after writing it, on every rank; or to accumulate, `fill_ghosts`"
+    )]
     StaleGhosts,
 
     /// Thread ranks or MPI could not start.

@@ -1,52 +1,61 @@
 //! Values on a layout.
 
-use std::{fmt, rc::Rc};
+use std::fmt;
 
-use aureole_kernel_lang::{Number, Real, kernel};
-use aureole_memory_core::{Array, Backend, Element, View, ViewMut};
+use aureole_kernel_lang::{Fill, Number, Real, kernel};
+use aureole_memory_core::{Array, Backend, Element, Error as DeviceError, View, ViewMut};
 use aureole_parallel_algos::{Max, Min, Reducer, ReproducibleSum};
 
-use crate::{
-    Error, Layout, Result,
-    plan::{Buffers, Expected, Plan},
-};
+use crate::{Accumulating, Combine, Error, Layout, Result, Updating, exchange::Part};
 
-/// A value for each item of a [`Layout`], on the host or a device.
+/// A value, or a row of them, for each item of a [`Layout`], on the host or a device.
 ///
-/// Only owned values can be written, and doing so makes the ghosts stale until the next
-/// [`update`](Self::update). In a kernel's capture list, `&field` and `&mut field` are the owned
-/// values, and `&name = field.with_ghosts()?` is all of them.
+/// Writing the owned values makes the ghosts stale until the next [`update`](Self::update). In a kernel's capture
+/// list, `&field` and `&mut field` are the values of the layout's [front](Layout::front_len), and
+/// `&name = field.with_ghosts()?` is all of them. Add `.rows(width)?` to a view to see it as rows.
 pub struct Field<T, B: Backend> {
     values: Array<T, B>,
     layout: Layout,
-    plan: Rc<Plan<B>>,
-    /// Made at the first update, since many fields never have one.
-    buffers: Option<Buffers<T, B>>,
-    /// Kept here, so that a forgotten [`PendingUpdate`] leaks nothing that MPI's end depends on.
-    expected: Option<Expected>,
-    ghosts_are_current: bool,
+    width: usize,
+    ghosts: Ghosts,
+}
+
+/// What a field's ghosts hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ghosts {
+    /// Their owners' values.
+    Current,
+    /// What this rank has put there, to be accumulated.
+    Contributions,
+    Stale,
 }
 
 impl<T: Element, B: Backend> Field<T, B> {
-    fn new(values: Array<T, B>, layout: &Layout, ghosts_are_current: bool) -> Result<Self> {
-        let plan = layout.plan(values.backend())?;
-        let layout = layout.clone();
-        Ok(Self { values, layout, plan, buffers: None, expected: None, ghosts_are_current })
-    }
-
     /// Zeros, with current ghosts.
     pub fn zeros(backend: &B, layout: &Layout) -> Result<Self> {
-        Self::new(Array::zeros(backend, layout.owned_len() + layout.ghost_len())?, layout, true)
+        Self::zero_rows(backend, layout, 1)
     }
 
-    /// The given owned values, with stale ghosts.
-    pub fn from_vec(backend: &B, layout: &Layout, mut owned: Vec<T>) -> Result<Self> {
-        if owned.len() != layout.owned_len() {
-            return Err(Error::WrongLength { owned: layout.owned_len(), given: owned.len() });
+    /// The same, with `width` values for each item.
+    pub fn zero_rows(backend: &B, layout: &Layout, width: usize) -> Result<Self> {
+        let values = Array::zeros(backend, values_in(layout.len(), width)?)?;
+        Ok(Self { values, layout: layout.clone(), width, ghosts: Ghosts::Current })
+    }
+
+    /// The given values of the layout's [front](Layout::front_len), with stale ghosts.
+    pub fn from_vec(backend: &B, layout: &Layout, owned: Vec<T>) -> Result<Self> {
+        Self::from_rows(backend, layout, 1, owned)
+    }
+
+    /// The same, with `width` values for each item.
+    pub fn from_rows(backend: &B, layout: &Layout, width: usize, owned: Vec<T>) -> Result<Self> {
+        let (needed, given) = (values_in(layout.front_len(), width)?, owned.len());
+        if given != needed {
+            return Err(Error::WrongLength { needed, given });
         }
-        // SAFETY: an element is valid when all its bytes are zero.
-        owned.resize(owned.len() + layout.ghost_len(), unsafe { std::mem::zeroed() });
-        Self::new(Array::from_vec(backend, owned)?, layout, false)
+        let mut values = Array::from_vec(backend, owned)?;
+        values.resize(values_in(layout.len(), width)?)?;
+        Ok(Self { values, layout: layout.clone(), width, ghosts: Ghosts::Stale })
     }
 
     /// The layout.
@@ -54,20 +63,78 @@ impl<T: Element, B: Backend> Field<T, B> {
         &self.layout
     }
 
+    /// The values of each item.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    fn front(&self) -> usize {
+        self.layout.front_len() * self.width
+    }
+
     /// The owned values.
     pub fn view(&self) -> View<'_, T, B> {
-        self.values.slice(..self.layout.owned_len()).expect("owned items come first")
+        self.values.slice(..self.front()).expect("the front lies in the array")
     }
 
-    /// The owned values, for writing. The ghosts become stale.
+    /// The owned values, for writing. Ghosts that were current become stale.
     pub fn view_mut(&mut self) -> ViewMut<'_, T, B> {
-        self.ghosts_are_current = false;
-        self.values.slice_mut(..self.layout.owned_len()).expect("owned items come first")
+        if self.ghosts == Ghosts::Current {
+            self.ghosts = Ghosts::Stale;
+        }
+        self.values.slice_mut(..self.front()).expect("the front lies in the array")
     }
 
-    /// The owned values and then the ghosts, or an error if the ghosts are stale.
+    /// The owned values and the ghosts, or an error unless the ghosts are current.
     pub fn with_ghosts(&self) -> Result<View<'_, T, B>> {
-        if self.ghosts_are_current { Ok(self.values.view()) } else { Err(Error::StaleGhosts) }
+        if self.ghosts == Ghosts::Current {
+            Ok(self.values.view())
+        } else {
+            Err(Error::StaleGhosts)
+        }
+    }
+
+    /// The same for writing, as an assembly does before it [accumulates](Self::accumulate). The ghosts must be
+    /// current, or have been [filled](Self::fill_ghosts) or written in this way.
+    ///
+    /// ```
+    /// # use aureole_backend_host::Host;
+    /// # use aureole_halo_comm::{Error, Field, Layout, Threads};
+    /// # use aureole_kernel_lang::{Loops, kernel};
+    /// # use aureole_parallel_algos::Sum;
+    /// Threads::run(2, |comm| {
+    ///     let (dev, rank) = (Host::with_threads(1)?, comm.rank() as u64);
+    ///     let mut hits = Field::<u32, _>::zeros(&dev, &Layout::new(&comm, &[rank], &[1 - rank])?)?;
+    ///     dev.for_each(5, kernel!([&hits = hits.with_ghosts_mut()?.atomic()], |k| _ = hits[k % 2].fetch_add(1)))?;
+    ///     hits.accumulate_and_update(Sum)?;
+    ///     assert_eq!(hits.with_ghosts()?.host()?, [5, 5]);
+    ///     Ok::<_, Error>(())
+    /// })?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn with_ghosts_mut(&mut self) -> Result<ViewMut<'_, T, B>> {
+        if self.ghosts == Ghosts::Stale {
+            return Err(Error::StaleGhosts);
+        }
+        self.ghosts = Ghosts::Contributions;
+        Ok(self.values.view_mut())
+    }
+
+    /// Sets the ghosts after the front to what an accumulation should start from, such as zero for a sum.
+    pub fn fill_ghosts(&mut self, value: T) -> Result<()> {
+        self.ghosts = Ghosts::Stale;
+        self.values.slice_mut(self.front()..)?.fill(value)?;
+        self.ghosts = Ghosts::Contributions;
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn part(&mut self) -> Part<'_, T, B> {
+        Part {
+            view: self.values.view_mut(),
+            width: self.width,
+            field: Some((&self.layout, &mut self.ghosts)),
+        }
     }
 
     /// Copies each owner's value to its ghosts. *Collective.*
@@ -93,24 +160,34 @@ impl<T: Element, B: Backend> Field<T, B> {
     /// })?;
     /// # Ok::<(), Error>(())
     /// ```
-    pub fn begin_update(&mut self) -> Result<PendingUpdate<'_, T, B>> {
-        self.ghosts_are_current = false;
-        let (comm, call) = (self.layout.comm(), self.layout.begin_update::<T>());
-        let buffers = match &mut self.buffers {
-            Some(buffers) => buffers,
-            none => none.insert(self.plan.buffers()?),
-        };
-        let owned = self.values.slice(..self.layout.owned_len())?;
-        self.expected = Some(self.plan.send(comm, call, owned, buffers)?);
-        Ok(PendingUpdate { field: self })
+    pub fn begin_update(&mut self) -> Result<Updating<'_, &mut Self>> {
+        Updating::begin(&self.layout.clone(), self)
+    }
+
+    /// [Combines](Layout::accumulate) the ghosts into their owners' values. They must not be stale, and then are.
+    /// *Collective.*
+    pub fn accumulate(&mut self, combine: impl Combine<T>) -> Result<()> {
+        self.begin_accumulate(combine)?.finish()
+    }
+
+    /// Accumulates, and then updates. *Collective.*
+    pub fn accumulate_and_update(&mut self, combine: impl Combine<T>) -> Result<()> {
+        self.begin_accumulate(combine)?.then_update()?.finish()
+    }
+
+    /// Starts an [`accumulate`](Self::accumulate). *Collective.*
+    pub fn begin_accumulate<C: Combine<T>>(
+        &mut self,
+        combine: C,
+    ) -> Result<Accumulating<'_, &mut Self, C>> {
+        Accumulating::begin(&self.layout.clone(), self, combine)
     }
 
     /// Combines the values of all ranks, each item once. *Collective.*
     #[track_caller]
     pub fn reduce<R: Reducer<T>>(&self, reducer: R) -> Result<R::Output> {
-        let (backend, len) = (self.upload()?, self.layout.owned_len());
         let values = || kernel!([&x = self], |i| x[i]).named("field reduction");
-        self.layout.comm().reduce(backend, len, reducer, values())
+        self.layout.reduce_rows(self.upload()?, self.width, reducer, values())
     }
 
     /// Has the profile list an upload under the user's line. The kernels are made in closures, so that
@@ -147,18 +224,36 @@ impl<T: Real, B: Backend> Field<T, B> {
     /// The dot product over all items. *Collective.*
     #[track_caller]
     pub fn dot(&self, other: &Self) -> Result<T> {
-        if self.layout != other.layout {
+        if self.layout != other.layout || self.width != other.width {
             return Err(Error::DifferentLayouts);
         }
-        let (backend, len) = (other.upload().and(self.upload())?, self.layout.owned_len());
+        let backend = other.upload().and(self.upload())?;
         let product = || kernel!([&x = self, &y = other], |i| x[i] * y[i]).named("field dot");
-        self.layout.comm().reduce(backend, len, ReproducibleSum, product())
+        self.layout.reduce_rows(backend, self.width, ReproducibleSum, product())
     }
 
     /// The square root of the field's [`dot`](Self::dot) with itself. *Collective.*
     #[track_caller]
     pub fn norm(&self) -> Result<T> {
         Ok(self.dot(self)?.sqrt())
+    }
+
+    /// The sum of the magnitudes. *Collective.*
+    #[track_caller]
+    pub fn norm_l1(&self) -> Result<T> {
+        self.reduce_magnitudes(ReproducibleSum)
+    }
+
+    /// The greatest magnitude, or zero if there are no items. *Collective.*
+    #[track_caller]
+    pub fn norm_max(&self) -> Result<T> {
+        self.reduce_magnitudes(Max.starting_at(T::zero()))
+    }
+
+    #[track_caller]
+    fn reduce_magnitudes<R: Reducer<T, Output = T>>(&self, reducer: R) -> Result<T> {
+        let magnitudes = || kernel!([&x = self], |i| x[i].abs()).named("field norm");
+        self.layout.reduce_rows(self.upload()?, self.width, reducer, magnitudes())
     }
 }
 
@@ -168,24 +263,7 @@ impl<T, B: Backend> fmt::Debug for Field<T, B> {
     }
 }
 
-/// An update in flight. Dropping or forgetting it is safe, and leaves the ghosts stale.
-#[must_use = "the ghosts stay stale until `finish` is called"]
-pub struct PendingUpdate<'a, T, B: Backend> {
-    field: &'a mut Field<T, B>,
-}
-
-impl<T: Element, B: Backend> PendingUpdate<'_, T, B> {
-    /// The field's owned values.
-    pub fn owned(&self) -> View<'_, T, B> {
-        self.field.view()
-    }
-
-    /// Waits for the neighbours' values, and stores them in the ghosts.
-    pub fn finish(self) -> Result<()> {
-        let Field { values, layout, plan, buffers, expected, ghosts_are_current } = self.field;
-        let (expected, buffers) = expected.take().zip(buffers.as_mut()).expect("an update began");
-        plan.receive(expected, values.slice_mut(layout.owned_len()..)?, buffers)?;
-        *ghosts_are_current = true;
-        Ok(())
-    }
+fn values_in(items: usize, width: usize) -> Result<usize> {
+    let len = items.checked_mul(width).filter(|_| width > 0);
+    Ok(len.ok_or(DeviceError::BadWidth { width, len: items })?)
 }

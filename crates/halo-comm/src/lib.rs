@@ -24,18 +24,26 @@
 
 mod collective;
 mod comm;
-mod directory;
+mod doubling;
 mod error;
+mod exchange;
 mod field;
 mod layout;
-mod plan;
 mod transport;
+mod wait;
 
 pub use aureole_memory_core::{Node, launched_ranks};
 pub use comm::Comm;
 pub use error::{Error, Result};
-pub use field::{Field, PendingUpdate};
-pub use layout::Layout;
-pub use transport::threads::Threads;
+pub use exchange::{Accumulates, Accumulating, Combine, LeastFirst, Updating, Values};
+pub use field::Field;
+pub use layout::{Layout, Neighbour};
+/// The bindings whose communicators [`Mpi::adopt`] takes.
 #[cfg(feature = "mpi")]
-pub use transport::{gpu_aware::GpuVendor, mpi::Mpi};
+pub use mpi as rsmpi;
+#[cfg(feature = "mpi")]
+pub use transport::mpi::Mpi;
+pub use transport::{
+    routing::{Routing, Transport},
+    threads::Threads,
+};

@@ -2,7 +2,9 @@
 
 use std::{ptr::NonNull, sync::Arc};
 
-use crate::{Event, Launch, Result, Task, profile::hooks::Timestamp};
+use crate::{
+    Event, Exported, GpuVendor, Imported, Launch, Result, Task, profile::hooks::Timestamp,
+};
 
 /// The alignment of every block from [`Backend::alloc`]: a cache line, or the widest vector.
 pub const ALIGNMENT: usize = 64;
@@ -244,6 +246,31 @@ pub unsafe trait Backend: Clone + Send + Sync + 'static {
     /// Queues the launches that were held back, and reports any that could not be queued.
     fn end_recording(&self) -> Result<()> {
         Ok(())
+    }
+
+    /// Describes a block to another rank on this node, if its kernels may be able to write it.
+    ///
+    /// # Safety
+    ///
+    /// This is the start of a live [`Space::Device`] block of this queue.
+    unsafe fn export(&self, _block: NonNull<u8>, _to_other_process: bool) -> Option<Exported> {
+        None
+    }
+
+    /// Lets this queue use another rank's block, if it can. Within a process, [`wait_event`](Self::wait_event)
+    /// then takes that rank's events.
+    ///
+    /// # Safety
+    ///
+    /// A backend of this type exported the block in the same way, and it stays allocated until the result has
+    /// been dropped, by when no work uses it.
+    unsafe fn import(&self, _block: Exported, _from_other_process: bool) -> Option<Imported> {
+        None
+    }
+
+    /// Whose GPU this is, so that MPI can be asked whether it takes addresses of [`Space::Device`].
+    fn gpu_vendor(&self) -> Option<GpuVendor> {
+        None
     }
 
     /// How this device runs neighbouring indices.

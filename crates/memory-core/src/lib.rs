@@ -27,6 +27,7 @@ pub mod profile;
 mod queue;
 mod scalar;
 mod shaped;
+mod sharing;
 mod view;
 mod write_only;
 
@@ -45,5 +46,6 @@ pub use pool::{Idle, Pool};
 pub use queue::{Event, Marker, Record};
 pub use scalar::{Scalar, ScalarView};
 pub use shaped::{AtomicView, Flat, Row, Shaped, Single, Width};
+pub use sharing::{Exported, GpuVendor, Imported};
 pub use view::{View, ViewMut};
 pub use write_only::WriteOnly;

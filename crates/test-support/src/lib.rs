@@ -10,7 +10,7 @@ use std::{
 };
 
 pub use aureole_conformance::{Need, Suite};
-pub use counting::heap_allocations;
+pub use counting::{heap_allocations, heap_bytes};
 
 /// The needs, by their names in `AUREOLE_EXPECT`.
 pub mod needs {

@@ -1,22 +1,25 @@
 //! Ranks that are threads of one process.
 
 use std::{
+    collections::{HashMap, VecDeque},
     panic::{self, AssertUnwindSafe},
+    ptr::{self, NonNull},
     sync::{
         Arc,
         atomic::{
-            AtomicBool,
-            Ordering::{Acquire, Release},
+            AtomicBool, AtomicU64,
+            Ordering::{Acquire, Relaxed, Release},
         },
         mpsc::{self, Receiver, Sender},
     },
     thread,
 };
 
-use aureole_memory_core::profile::hooks;
+use aureole_memory_core::{GpuVendor, profile::hooks};
+use parking_lot::Mutex;
 
-use super::Transport;
-use crate::{Comm, Error, Node, Result};
+use super::{Channel, End, Network, Owner, Remains};
+use crate::{Comm, Error, Node, Result, Routing};
 
 /// Ranks that are threads of this process. They need nothing installed.
 #[derive(Debug)]
@@ -25,12 +28,21 @@ pub struct Threads;
 struct Address {
     inbox: Sender<(usize, Vec<u8>)>,
     ended: AtomicBool,
+    remains: Mutex<Vec<Remains>>,
 }
 
-struct Channels {
+/// What the ranks of one run share.
+struct Process {
+    ranks: Vec<Address>,
+    tags: AtomicU64,
+    /// By tag, the channels of which only one end has been made.
+    half_made: Mutex<HashMap<u64, Arc<Mutex<Started>>>>,
+}
+
+struct Rank {
     rank: usize,
     inbox: Receiver<(usize, Vec<u8>)>,
-    ranks: Arc<[Address]>,
+    process: Arc<Process>,
 }
 
 impl Threads {
@@ -50,6 +62,15 @@ impl Threads {
         ranks: usize,
         rank_main: impl Fn(Comm) -> Result<T, E> + Sync,
     ) -> Result<Vec<T>, E> {
+        Self::run_with(ranks, Routing::from_env()?, rank_main)
+    }
+
+    /// The same, with limits on the transports in place of the environment's.
+    pub fn run_with<T: Send, E: From<Error> + Send>(
+        ranks: usize,
+        routing: Routing,
+        rank_main: impl Fn(Comm) -> Result<T, E> + Sync,
+    ) -> Result<Vec<T>, E> {
         if !(1..=Self::MAX_RANKS).contains(&ranks) {
             let reason = format!("asked for {ranks} thread ranks; use 1 to {}", Self::MAX_RANKS);
             return Err(Error::Start(reason).into());
@@ -57,25 +78,44 @@ impl Threads {
         let (addresses, inboxes): (Vec<_>, Vec<_>) = (0..ranks)
             .map(|_| mpsc::channel())
             .map(|(sender, inbox)| {
-                (Address { inbox: sender, ended: AtomicBool::new(false) }, inbox)
+                (
+                    Address {
+                        inbox: sender,
+                        ended: AtomicBool::new(false),
+                        remains: Mutex::default(),
+                    },
+                    inbox,
+                )
             })
             .unzip();
-        let addresses: Arc<[Address]> = addresses.into();
+        let process = Arc::new(Process {
+            ranks: addresses,
+            tags: AtomicU64::new(0),
+            half_made: Mutex::default(),
+        });
 
         // A rank reports before it is seen to end, so a cause stands before its effects.
         let (report, reports) = mpsc::channel();
         let end = |rank: usize, outcome| {
             _ = report.send((rank, outcome));
-            addresses[rank].ended.store(true, Release);
+            process.ranks[rank].ended.store(true, Release);
         };
         thread::scope(|scope| {
             for (rank, inbox) in inboxes.into_iter().enumerate() {
-                let channels = Channels { rank, inbox, ranks: addresses.clone() };
+                let network = Rank { rank, inbox, process: process.clone() };
                 let (rank_main, end) = (&rank_main, &end);
                 let run = move || {
                     hooks::set_rank(rank);
-                    let comm = Comm::new(channels, rank, ranks, Node { rank, size: ranks });
-                    end(rank, panic::catch_unwind(AssertUnwindSafe(|| rank_main(comm))));
+                    let main = || {
+                        rank_main(Comm::new(
+                            network,
+                            rank,
+                            ranks,
+                            Node { rank, size: ranks },
+                            routing,
+                        )?)
+                    };
+                    end(rank, panic::catch_unwind(AssertUnwindSafe(main)));
                 };
                 let thread = thread::Builder::new().name(format!("rank {rank}"));
                 if let Err(error) = thread.spawn_scoped(scope, run) {
@@ -96,10 +136,13 @@ impl Threads {
     pub const MAX_RANKS: usize = 4096;
 }
 
-impl Transport for Channels {
-    fn send(&self, to: usize, message: Vec<u8>) -> Result<()> {
+#[repr(align(128))]
+struct Line(#[expect(dead_code, reason = "it is reached by its address")] [u8; 128]);
+
+impl Network for Rank {
+    fn send(&self, to: usize, letter: Vec<u8>) -> Result<()> {
         // That the rank has ended matters only to whoever waits for it.
-        _ = self.ranks[to].inbox.send((self.rank, message));
+        _ = self.process.ranks[to].inbox.send((self.rank, letter));
         Ok(())
     }
 
@@ -108,6 +151,82 @@ impl Transport for Channels {
     }
 
     fn has_ended(&self, rank: usize) -> Result<bool> {
-        Ok(self.ranks[rank].ended.load(Acquire))
+        Ok(self.process.ranks[rank].ended.load(Acquire))
+    }
+
+    fn new_tag(&self) -> Result<u64> {
+        Ok(self.process.tags.fetch_add(1, Relaxed))
+    }
+
+    unsafe fn channel(&self, end: End, owner: Owner) -> Result<Box<dyn Channel>> {
+        let mut half_made = self.process.half_made.lock();
+        let started = half_made
+            .remove(&end.tag)
+            .unwrap_or_else(|| half_made.entry(end.tag).or_default().clone());
+        Ok(Box::new(Copier { end, started, _owner: owner }))
+    }
+
+    fn takes(&self, _: GpuVendor) -> bool {
+        false
+    }
+
+    fn is_one_process(&self) -> bool {
+        true
+    }
+
+    fn is_near(&self, _: usize) -> bool {
+        true
+    }
+
+    fn allocate(&self, bytes: usize) -> Option<(u64, Owner)> {
+        self.process.ranks[self.rank].remains.lock().retain(|remains| !(remains.is_done)());
+        let mut lines = Vec::<Line>::new();
+        lines.try_reserve_exact(bytes.div_ceil(size_of::<Line>())).ok()?;
+        Some((lines.as_mut_ptr().expose_provenance() as u64, Arc::new(lines)))
+    }
+
+    fn reach(&self, _: usize, number: u64) -> NonNull<u8> {
+        NonNull::new(ptr::with_exposed_provenance_mut(number as usize)).expect("it is an address")
+    }
+
+    fn keep(&self, remains: Remains) {
+        self.process.ranks[self.rank].remains.lock().push(remains);
+    }
+}
+
+/// The addresses of a channel's buffers that wait for the other end: the receiver's, and the sender's.
+type Started = [VecDeque<usize>; 2];
+
+/// One end of a channel, in which whichever end starts later makes the copy. It stands in for MPI between
+/// ranks that pretend to be on different nodes.
+struct Copier {
+    end: End,
+    started: Arc<Mutex<Started>>,
+    _owner: Owner,
+}
+
+impl Channel for Copier {
+    unsafe fn start(&mut self, buffer: usize) -> Result<()> {
+        let (End { sends, buffers, bytes, .. }, mut started) = (&self.end, self.started.lock());
+        let ours = buffers[buffer];
+        match started[usize::from(!sends)].pop_front().map(ptr::with_exposed_provenance_mut) {
+            None => started[usize::from(*sends)].push_back(ours.expose_provenance()),
+            // SAFETY: the other end has started its buffer, and takes this lock before it frees it.
+            Some(theirs) => unsafe {
+                if *sends { ours.copy_to(theirs, *bytes) } else { ours.copy_from(theirs, *bytes) }
+            },
+        }
+        Ok(())
+    }
+
+    fn is_done(&mut self, buffer: usize) -> Result<bool> {
+        Ok(!self.started.lock()[usize::from(self.end.sends)]
+            .contains(&self.end.buffers[buffer].addr()))
+    }
+}
+
+impl Drop for Copier {
+    fn drop(&mut self) {
+        self.started.lock()[usize::from(self.end.sends)].clear();
     }
 }

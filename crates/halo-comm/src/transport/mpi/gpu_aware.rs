@@ -2,16 +2,8 @@
 
 use std::{env, ffi::c_int};
 
+use aureole_memory_core::GpuVendor;
 use libloading::os::unix::Library;
-
-/// Whose GPUs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum GpuVendor {
-    /// CUDA's.
-    Nvidia,
-    /// ROCm's.
-    Amd,
-}
 
 /// MPI must have been started. A library that cannot say counts as unaware.
 pub(super) fn ask(vendor: GpuVendor, library: &str) -> bool {

@@ -1,16 +1,14 @@
-//! Layouts and fields. Every test runs on all the ranks of a communicator of any size.
+//! Fields, updates and reductions.
 
+use super::{Tests, ring};
 use crate::{
     Result, named,
     operators::{Affine, composition},
     prelude::*,
 };
 
-pub type Tests<B> = Vec<(&'static str, fn(&B, &Comm) -> Result)>;
-
 pub fn tests<B: Backend>() -> Tests<B> {
     named![
-        random_layouts_agree_with_a_serial_model,
         updates_finish_in_any_order,
         arrays_and_mapped_slices_are_updated,
         uploads_are_listed_under_the_callers_line,
@@ -18,15 +16,8 @@ pub fn tests<B: Backend>() -> Tests<B> {
         reductions_count_each_item_once,
         ranks_are_reduced_in_their_order,
         a_failed_reduction_fails_on_every_rank,
-        mistakes_give_every_rank_the_same_error,
         lists_reach_their_ranks,
     ]
-}
-
-/// Each rank owns its number, and has a ghost of the next rank's.
-fn ring(comm: &Comm) -> Result<(Layout, u64, u64)> {
-    let (rank, next) = (comm.rank() as u64, ((comm.rank() + 1) % comm.size()) as u64);
-    Ok((Layout::new(comm, &[rank], &[next])?, rank, next))
 }
 
 fn arrays_and_mapped_slices_are_updated<B: Backend>(dev: &B, comm: &Comm) -> Result {
@@ -87,33 +78,6 @@ fn uploads_are_listed_under_the_callers_line<B: Backend>(dev: &B, comm: &Comm) -
     Ok(())
 }
 
-/// Ids are sparse, 64-bit and shuffled. Some ranks own nothing, and ghosts repeat or are one's own.
-fn random_layouts_agree_with_a_serial_model<B: Backend>(dev: &B, comm: &Comm) -> Result {
-    for (seed, count) in [0, 1, 2, 5, 40, 300, 20_000].into_iter().enumerate() {
-        let mut everywhere = fastrand::Rng::with_seed(seed as u64);
-        let owners = 1 + everywhere.usize(..comm.size());
-        let items: Vec<_> =
-            (0..count).map(|_| (everywhere.u64(..), everywhere.usize(..owners))).collect();
-        let owned: Vec<_> =
-            items.iter().filter(|item| item.1 == comm.rank()).map(|item| item.0).collect();
-        let mut here = fastrand::Rng::with_seed((100 * seed + comm.rank()) as u64);
-        let ghosts: Vec<_> =
-            (0..here.usize(..=count)).map(|_| items[here.usize(..count)].0).collect();
-
-        let layout = Layout::new(comm, &owned, &ghosts)?;
-        assert_eq!((layout.owned_len(), layout.ghost_len()), (owned.len(), ghosts.len()));
-        let value = |id: &u64| [*id as u16, (id >> 16) as u16, 0];
-        let mut u = Field::from_vec(dev, &layout, owned.iter().map(value).collect())?;
-        for round in 1..4 {
-            dev.for_each(owned.len(), kernel!([&mut u], |i| u[i][2] += 1))?;
-            u.update()?;
-            let expected = owned.iter().chain(&ghosts).map(value).map(|[a, b, _]| [a, b, round]);
-            assert!(u.with_ghosts()?.host()?.iter().copied().eq(expected));
-        }
-    }
-    Ok(())
-}
-
 fn updates_finish_in_any_order<B: Backend>(dev: &B, comm: &Comm) -> Result {
     let (layout, rank, next) = ring(comm)?;
     let mut a = Field::from_vec(dev, &layout, vec![rank])?;
@@ -143,10 +107,15 @@ fn stale_ghosts_cannot_be_read<B: Backend>(dev: &B, comm: &Comm) -> Result {
     u.view_mut().into_host()?[0] = 77;
     assert_eq!(u.with_ghosts().err(), Some(Error::StaleGhosts));
     assert_eq!(u.view().len(), 1);
+    assert_eq!(u.with_ghosts_mut().err(), Some(Error::StaleGhosts));
+    assert_eq!(u.accumulate(Sum), Err(Error::StaleGhosts));
+    u.fill_ghosts(3)?;
+    assert_eq!(u.with_ghosts().err(), Some(Error::StaleGhosts));
+    u.accumulate(Sum)?;
+    assert_eq!((u.view().host()?, u.with_ghosts().err()), (&[80][..], Some(Error::StaleGhosts)));
 
     // The messages of an abandoned update must not be taken for those of the next.
     drop(u.begin_update()?);
-    #[allow(clippy::forget_non_drop, reason = "it must stay harmless")]
     std::mem::forget(u.begin_update()?);
     assert_eq!(u.with_ghosts().err(), Some(Error::StaleGhosts));
     u.view_mut().into_host()?[0] = rank;
@@ -166,29 +135,12 @@ fn reductions_count_each_item_once<B: Backend>(dev: &B, comm: &Comm) -> Result {
     u.update()?;
     assert_eq!([u.sum()?, u.min()?, u.max()?, v.norm()?], [1.0, -1e16, 1e16, 13.0]);
     assert_eq!(u.dot(&field([1.0, 5.0, 1.0])?)?, 5.0);
+    let signed = field([3.0, -9.0, 1.0])?;
+    assert_eq!([signed.norm_l1()?, signed.norm_max()?], [13.0, 9.0]);
 
     assert_eq!(u.dot(&Field::zeros(dev, &ring(comm)?.0)?), Err(Error::DifferentLayouts));
     let wrong = Field::from_vec(dev, &layout, vec![0; 9]).unwrap_err();
-    assert_eq!(wrong, Error::WrongLength { owned: owned.len(), given: 9 });
-    Ok(())
-}
-
-fn mistakes_give_every_rank_the_same_error<B: Backend>(dev: &B, comm: &Comm) -> Result {
-    let (rank, last) = (comm.rank() as u64, comm.size() - 1);
-    let extra: &[u64] = if comm.rank() == last { &[0] } else { &[] };
-    let twice = Layout::new(comm, &[&[rank], extra].concat(), &[]).unwrap_err();
-    assert_eq!(twice, Error::OwnedTwice { id: 0, first: 0, second: last });
-    let unowned = Layout::new(comm, &[rank + 1], extra).unwrap_err();
-    assert_eq!(unowned, Error::Unowned { id: 0, rank: last });
-
-    if comm.size() > 1 {
-        let layout = Layout::new(comm, &[rank], &[u64::from(rank == 0)])?;
-        let outcome = match rank {
-            0 => Field::<f64, _>::zeros(dev, &layout)?.update(),
-            _ => Field::<u64, _>::zeros(dev, &layout)?.update(),
-        };
-        assert!(matches!(outcome, Err(Error::Mismatch { .. })), "{outcome:?}");
-    }
+    assert_eq!(wrong, Error::WrongLength { needed: owned.len(), given: 9 });
     Ok(())
 }
 

@@ -179,7 +179,7 @@ fn sync_reports_a_fault_at_its_launch(backend: &str) {
     assert_eq!(run(child(), &program, &[("AUREOLE_SYNC", "0")]), (true, String::new()));
     let (succeeded, message) = run(child(), &program, &[("AUREOLE_SYNC", "1")]);
     assert!(
-        !succeeded && message.contains("kernel fault at tests/backends/variables.rs"),
+        !succeeded && message.contains("kernel fault at tests/jobs/variables.rs"),
         "{message}"
     );
 }

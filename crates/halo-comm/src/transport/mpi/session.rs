@@ -1,4 +1,4 @@
-//! Ranks that are MPI processes.
+//! Letters over MPI, and the end of a job.
 //!
 //! A rank that fails would sit in `MPI_Finalize` while the others wait for its messages. So a rank
 //! that has waited long asks the other to say when it ends, and an ending rank answers such
@@ -9,28 +9,23 @@ use std::{
     collections::{HashMap, HashSet},
     ffi::c_int,
     mem::{self, MaybeUninit},
+    ptr::NonNull,
+    rc::Rc,
     thread,
     time::Duration,
 };
 
-use aureole_memory_core::profile::hooks;
+use aureole_memory_core::{GpuVendor, profile::hooks};
 use mpi::{
-    Threading,
-    environment::Universe,
+    environment::{self, Universe},
     ffi::{self, MPI_Comm, MPI_Request},
-    raw::AsRaw,
-    topology::SimpleCommunicator,
-    traits::Communicator,
 };
 
-use super::{
-    Transport,
-    gpu_aware::{self, GpuVendor},
+use super::{PIECE, call, channel::Channels, check, gpu_aware, is_complete, window::Window};
+use crate::{
+    Node, Result,
+    transport::{Channel, End, Network, Owner, Remains},
 };
-use crate::{Comm, Error, Node, Result};
-
-/// MPI counts in `int`, so a longer message goes in pieces.
-const PIECE: usize = 1 << 30;
 
 const WHOLE_OR_LAST_PIECE: c_int = 0;
 const EARLIER_PIECE: c_int = 1;
@@ -38,71 +33,16 @@ const TELL_ME_WHEN_YOU_END: c_int = 2;
 const I_HAVE_ENDED: c_int = 3;
 const MY_PROFILE: c_int = 4;
 
-/// An MPI session. MPI is finalised when this, and everything made from its communicator, has been
-/// dropped, in any order.
-///
-/// ```no_run
-/// let comm = aureole_halo_comm::Mpi::init()?.world();
-/// println!("rank {} of {}", comm.rank(), comm.size());
-/// # Ok::<(), aureole_halo_comm::Error>(())
-/// ```
-#[derive(Debug)]
-pub struct Mpi(Comm);
-
-/// Calls an MPI function, and turns its error code into an `Err`.
-macro_rules! call {
-    ($name:ident($($argument:expr),* $(,)?)) => {
-        check(stringify!($name), ffi::$name($($argument),*))
-    };
-}
-
-impl Mpi {
-    /// Starts MPI, which a process can do once. Only this thread will call it. *Collective.*
-    pub fn init() -> Result<Self> {
-        let Some((universe, threading)) = mpi::initialize_with_threading(Threading::Funneled)
-        else {
-            return Err(Error::Start("MPI has been started already in this process".into()));
-        };
-        if threading < Threading::Funneled {
-            return Err(Error::Start("this MPI does not allow a process to have threads".into()));
-        }
-        // A private copy keeps our messages apart from the program's own.
-        let world = universe.world().duplicate();
-        // SAFETY: the communicator is valid.
-        unsafe { call!(MPI_Comm_set_errhandler(world.as_raw(), ffi::RSMPI_ERRORS_RETURN))? };
-        let (rank, size) = (world.rank() as usize, world.size() as usize);
-        let node = world.split_shared(world.rank());
-        let node = Node { rank: node.rank() as usize, size: node.size() as usize };
-        let session = Session {
-            state: RefCell::default(),
-            world,
-            _universe: universe,
-            echo: Echo::default(),
-        };
-        Ok(Self(Comm::new(session, rank, size, node)))
-    }
-
-    /// All the ranks of the job.
-    pub fn world(&self) -> Comm {
-        self.0.clone()
-    }
-
-    /// The library's own description of itself, in one line.
-    pub fn library(&self) -> String {
-        let text = mpi::environment::library_version().unwrap_or_default();
-        text.lines().next().unwrap_or_default().trim_end_matches('\0').into()
-    }
-
-    /// Whether the library says that it takes pointers to the memory of this vendor's GPUs.
-    pub fn is_gpu_aware(&self, vendor: GpuVendor) -> bool {
-        gpu_aware::ask(vendor, &self.library())
-    }
-}
-
-struct Session {
+pub(super) struct Session {
     state: RefCell<State>,
-    world: SimpleCommunicator,
-    _universe: Universe,
+    /// Private copies of the communicator keep letters, channels and the program's own messages apart.
+    letters: MPI_Comm,
+    channels: Rc<Channels>,
+    window: Window,
+    pub(super) rank: usize,
+    pub(super) size: usize,
+    /// It finalises MPI, if the session started it.
+    _universe: Option<Universe>,
     /// This stands last, so it is dropped when MPI has been finalised.
     echo: Echo,
 }
@@ -132,8 +72,37 @@ struct State {
 }
 
 impl Session {
-    fn comm(&self) -> MPI_Comm {
-        self.world.as_raw()
+    /// *Collective.*
+    ///
+    /// # Safety
+    ///
+    /// `comm` is a valid intracommunicator.
+    pub(super) unsafe fn new(comm: MPI_Comm, universe: Option<Universe>) -> Result<Self> {
+        // SAFETY: the caller's, and the outputs are valid.
+        unsafe {
+            let duplicate = || {
+                let mut copy = ffi::RSMPI_COMM_NULL;
+                call!(MPI_Comm_dup(comm, &mut copy))?;
+                call!(MPI_Comm_set_errhandler(copy, ffi::RSMPI_ERRORS_RETURN)).map(|()| copy)
+            };
+            let (letters, mut rank, mut size) = (duplicate()?, 0, 0);
+            call!(MPI_Comm_rank(letters, &mut rank))?;
+            call!(MPI_Comm_size(letters, &mut size))?;
+            Ok(Self {
+                state: RefCell::default(),
+                letters,
+                channels: Rc::new(Channels::new(duplicate()?)?),
+                window: Window::new(letters, rank)?,
+                rank: rank as usize,
+                size: size as usize,
+                _universe: universe,
+                echo: Echo::default(),
+            })
+        }
+    }
+
+    pub(super) fn node(&self) -> Node {
+        self.window.node()
     }
 
     fn start_send(&self, to: usize, tag: c_int, bytes: Vec<u8>) -> Result<()> {
@@ -145,7 +114,7 @@ impl Session {
             let (data, len) = (bytes.as_ptr().cast(), bytes.len() as c_int);
             check(
                 "MPI_Isend",
-                start(data, len, byte, to as c_int, tag, self.comm(), &mut request),
+                start(data, len, byte, to as c_int, tag, self.letters, &mut request),
             )?;
             request
         };
@@ -166,21 +135,14 @@ impl Session {
     }
 
     /// Receives one MPI message, if there is one: its sender, tag and bytes.
-    fn receive(&self) -> Result<Option<(usize, c_int, Vec<u8>)>> {
+    fn receive(&self, comm: MPI_Comm) -> Result<Option<(usize, c_int, Vec<u8>)>> {
         // SAFETY: the outputs are valid, and are read only after the calls that set them. The
         // matched receive fills exactly the length that the probe gave.
         unsafe {
             let (mut found, mut message) = (0, ffi::RSMPI_MESSAGE_NULL);
             let mut status = MaybeUninit::<ffi::MPI_Status>::zeroed().assume_init();
             let (anyone, any_tag) = (ffi::RSMPI_ANY_SOURCE, ffi::RSMPI_ANY_TAG);
-            call!(MPI_Improbe(
-                anyone,
-                any_tag,
-                self.comm(),
-                &mut found,
-                &mut message,
-                &mut status
-            ))?;
+            call!(MPI_Improbe(anyone, any_tag, comm, &mut found, &mut message, &mut status))?;
             if found == 0 {
                 return Ok(None);
             }
@@ -203,15 +165,18 @@ impl Session {
     fn drain(&self, answer: bool) -> Result<()> {
         let mut barrier = None;
         loop {
-            while self.poll()?.is_some() {}
+            while self.poll()?.is_some() || self.receive(self.channels.comm)?.is_some() {}
             let to_tell = mem::take(&mut self.state.borrow_mut().to_tell);
             for rank in to_tell.into_iter().filter(|_| answer) {
                 self.start_send(rank, I_HAVE_ENDED, Vec::new())?;
             }
-            if barrier.is_none() && self.state.borrow().sending.is_empty() {
+            if barrier.is_none()
+                && self.state.borrow().sending.is_empty()
+                && self.channels.reap()?
+            {
                 // SAFETY: the output is valid.
                 unsafe {
-                    call!(MPI_Ibarrier(self.comm(), barrier.insert(ffi::RSMPI_REQUEST_NULL)))?
+                    call!(MPI_Ibarrier(self.letters, barrier.insert(ffi::RSMPI_REQUEST_NULL)))?
                 };
             }
             if barrier.as_mut().map(is_complete).transpose()? == Some(true) {
@@ -222,7 +187,7 @@ impl Session {
     }
 }
 
-impl Transport for Session {
+impl Network for Session {
     fn send(&self, to: usize, mut message: Vec<u8>) -> Result<()> {
         while message.len() > PIECE {
             let rest = message.split_off(PIECE);
@@ -234,7 +199,8 @@ impl Transport for Session {
 
     fn poll(&self) -> Result<Option<(usize, Vec<u8>)>> {
         self.reap()?;
-        while let Some((from, tag, bytes)) = self.receive()? {
+        self.channels.reap()?;
+        while let Some((from, tag, bytes)) = self.receive(self.letters)? {
             let mut state = self.state.borrow_mut();
             match tag {
                 TELL_ME_WHEN_YOU_END => state.to_tell.push(from),
@@ -261,34 +227,77 @@ impl Transport for Session {
         self.echo.0.set(self.echo.0.get() || has_ended);
         Ok(has_ended)
     }
+
+    fn new_tag(&self) -> Result<u64> {
+        Ok(self.channels.new_tag())
+    }
+
+    unsafe fn channel(&self, end: End, owner: Owner) -> Result<Box<dyn Channel>> {
+        // SAFETY: the caller's.
+        unsafe { self.channels.open(end, owner) }
+    }
+
+    fn takes(&self, vendor: GpuVendor) -> bool {
+        gpu_aware::ask(vendor, &super::library())
+    }
+
+    fn is_one_process(&self) -> bool {
+        self.size == 1
+    }
+
+    fn is_near(&self, rank: usize) -> bool {
+        self.window.has(rank)
+    }
+
+    fn allocate(&self, bytes: usize) -> Option<(u64, Owner)> {
+        self.window.allocate(bytes)
+    }
+
+    fn reach(&self, rank: usize, number: u64) -> NonNull<u8> {
+        self.window.reach(rank, number)
+    }
+
+    fn is_open(&self) -> bool {
+        !environment::is_finalized()
+    }
+
+    fn keep(&self, remains: Remains) {
+        self.window.keep(remains);
+    }
 }
 
-impl Drop for Session {
-    fn drop(&mut self) {
+impl Session {
+    fn end(&mut self) -> Result<()> {
         // This is no collective call, since a launcher may give the variables to only some ranks.
-        let profile = (self.world.rank() > 0).then(hooks::hand_over).flatten();
-        let sent = profile.map_or(Ok(()), |figures| self.start_send(0, MY_PROFILE, figures));
+        if let Some(figures) = (self.rank > 0).then(hooks::hand_over).flatten() {
+            self.start_send(0, MY_PROFILE, figures)?;
+        }
+        self.channels.cancel()?;
         // The second round delivers the answers that were given during the first.
-        if let Err(error) = sent.and_then(|()| self.drain(true)).and_then(|()| self.drain(false)) {
-            eprintln!("aureole: cannot end MPI cleanly: {error}");
-            self.world.abort(1);
+        self.drain(true).and_then(|()| self.drain(false))?;
+        // SAFETY: every rank is here, with no mailbox or channel left.
+        unsafe {
+            self.window.free()?;
+            call!(MPI_Comm_free(&mut { self.channels.comm }))?;
+            call!(MPI_Comm_free(&mut self.letters))
         }
     }
 }
 
-fn is_complete(request: &mut MPI_Request) -> Result<bool> {
-    let mut complete = 0;
-    // SAFETY: the request is active or null, and the output is valid.
-    unsafe { call!(MPI_Test(request, &mut complete, ffi::RSMPI_STATUS_IGNORE))? };
-    Ok(complete != 0)
-}
-
-fn check(call: &'static str, code: c_int) -> Result<()> {
-    if code == ffi::MPI_SUCCESS as c_int {
-        return Ok(());
+impl Drop for Session {
+    fn drop(&mut self) {
+        if !self.is_open() {
+            return;
+        }
+        // The others may not wait for this rank for hours.
+        let outcome = match thread::panicking() && self.size > 1 {
+            true => Err(format!("rank {} has panicked", self.rank)),
+            false => self.end().map_err(|error| format!("cannot end MPI cleanly: {error}")),
+        };
+        if let Err(reason) = outcome {
+            eprintln!("aureole: {reason}");
+            // SAFETY: the communicator is valid.
+            unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, 1) };
+        }
     }
-    let (mut text, mut len) = ([0_u8; ffi::MPI_MAX_ERROR_STRING as usize], 0);
-    // SAFETY: the buffer has the length that MPI asks for.
-    unsafe { ffi::MPI_Error_string(code, text.as_mut_ptr().cast(), &mut len) };
-    Err(Error::Mpi { call, message: String::from_utf8_lossy(&text[..len as usize]).into() })
 }

@@ -1,0 +1,148 @@
+//! Exchanges with known answers.
+
+use super::{Tests, ring};
+use crate::{Result, named, prelude::*};
+
+pub fn tests<B: Backend>() -> Tests<B> {
+    named![
+        each_operation_has_its_answer,
+        many_of_one_shape_can_be_in_flight,
+        an_exchange_follows_a_slow_kernel,
+        values_stay_on_their_side,
+        different_types_or_widths_are_an_error,
+    ]
+}
+
+fn each_operation_has_its_answer<B: Backend>(dev: &B, comm: &Comm) -> Result {
+    // Rank 0 owns an item, of which the next two ranks hold copies. With fewer, the last holds both.
+    let holders = [0, 1, 2].map(|rank: usize| rank.min(comm.size() - 1));
+    let own = Vec::from_iter((0..3).filter(|&k| holders[k] == comm.rank()));
+    let owned = usize::from(comm.rank() == 0);
+    let layout = Layout::from_owners(comm, owned, &vec![(0, 0); own.len() - owned])?;
+    macro_rules! check {
+        ($given:expr, |$x:ident| $exchange:expr, $expected:expr) => {{
+            let ours = |all: [&[f64]; 3]| Vec::from_iter(own.iter().flat_map(|&k| all[k]).copied());
+            let mut $x = Array::from_vec(dev, ours($given))?;
+            $x.prefetch_to_device(dev)?;
+            $exchange?;
+            assert_eq!(format!("{:?}", $x.host()?), format!("{:?}", ours($expected)));
+        }};
+    }
+    let given: [&[f64]; 3] = [&[1.0], &[2.0], &[4.0]];
+    check!(given, |x| layout.update(&mut x), [&[1.0]; 3]);
+    check!(given, |x| layout.accumulate(&mut x, Sum), [&[7.0], &[2.0], &[4.0]]);
+    check!(given, |x| layout.accumulate_and_update(&mut x, Sum), [&[7.0]; 3]);
+    check!(given, |x| layout.accumulate(&mut x, Max), [&[4.0], &[2.0], &[4.0]]);
+    check!(given, |x| layout.accumulate(&mut x, Min), given);
+    let digits = kernel!([base = 10.0], |owner: f64, copy: f64| owner * base + copy);
+    check!(given, |x| layout.accumulate_and_update(&mut x, digits), [&[124.0]; 3]);
+    check!(
+        [&[9.0], &[f64::NAN], &[2.0]],
+        |x| layout.accumulate_and_update(&mut x, Max),
+        [&[f64::NAN]; 3]
+    );
+    for (first, winner) in [(5.0, [3.0, 20.0]), (3.0, [3.0, 10.0])] {
+        check!(
+            [&[first, 10.0], &[3.0, 20.0], &[3.0, 30.0]],
+            |x| layout.accumulate_and_update(x.rows_mut(2)?, LeastFirst),
+            [&winner; 3]
+        );
+    }
+    Ok(())
+}
+
+fn many_of_one_shape_can_be_in_flight<B: Backend>(dev: &B, comm: &Comm) -> Result {
+    let (layout, rank, next) = ring(comm)?;
+    let mut random = fastrand::Rng::with_seed(rank);
+    for round in 0..3 {
+        let field = |k: u64| Field::from_vec(dev, &layout, vec![100 * k + 10 * round + rank]);
+        let mut fields = (0..7).map(field).collect::<Result<Vec<_>>>()?;
+        fields.iter().step_by(2).try_for_each(|field| field.view().prefetch_to_device(dev))?;
+        let mut pending = fields.iter_mut().map(Field::begin_update).collect::<Result<Vec<_>>>()?;
+        drop(pending.remove(0));
+        comm.barrier()?;
+        random.shuffle(&mut pending);
+        pending.into_iter().try_for_each(|each| each.finish())?;
+        for (k, field) in (0..).zip(&fields).skip(1) {
+            assert_eq!(field.with_ghosts()?.host()?[1], 100 * k + 10 * round + next);
+        }
+    }
+    Ok(())
+}
+
+fn an_exchange_follows_a_slow_kernel<B: Backend>(dev: &B, comm: &Comm) -> Result {
+    let (mut u, mut seen) = (Field::<u64, _>::zeros(dev, &ring(comm)?.0)?, Array::zeros(dev, 1)?);
+    for value in 1..=7 {
+        let slow = kernel!([value, turns = 200_000 * (comm.rank() % 2), &mut u], |i| {
+            let mut state = value;
+            for _ in 0..turns {
+                state = state * state + 2;
+            }
+            u[i] = if state == 0 { 0 } else { value };
+        });
+        dev.for_each(1, slow)?;
+        u.update()?;
+        dev.for_each(
+            1,
+            kernel!([&u = u.with_ghosts()?, &mut seen], |i| seen[i] = 10_u64 * seen[i] + u[1]),
+        )?;
+    }
+    assert_eq!(seen.host()?, [1_234_567]);
+    Ok(())
+}
+
+/// No part of the array crosses the bus, and each message is packed or copied once.
+fn values_stay_on_their_side<B: Backend>(dev: &B, comm: &Comm) -> Result {
+    const GHOSTS: usize = 1 << 17;
+    let next = (comm.rank() + 1) % comm.size();
+    let layout =
+        Layout::from_owners(comm, 2 * GHOSTS, &Vec::from_iter((0..GHOSTS).map(|k| (next, 2 * k))))?;
+    let mut on_host = Array::from_iter(dev, 0..layout.len())?;
+    let mut on_device = Array::zeros(dev, layout.len())?;
+    dev.for_each(layout.len(), kernel!([&mut on_device], |i| on_device[i] = i))?;
+    layout.update(&mut on_device)?;
+    let (outcome, report) =
+        profile::measure(|| layout.update(&mut on_device).and(layout.update(&mut on_host)));
+    outcome?;
+    let bytes = |activity| {
+        report
+            .entries()
+            .iter()
+            .filter(|each| each.activity == activity)
+            .map(|each| each.counter.bytes)
+            .sum::<u64>()
+    };
+    assert_eq!(
+        [Activity::Upload, Activity::Download, Activity::Exchange].map(bytes),
+        [0, 0, 2 << 20],
+        "{report}"
+    );
+    assert!(
+        B::UNIFIED
+            || (on_host.residence(), on_device.residence()) == (Residence::Host, Residence::Device)
+    );
+    for x in [on_host, on_device] {
+        assert!(x.host()?[2 * GHOSTS..].iter().copied().eq((0..GHOSTS).map(|k| 2 * k)));
+    }
+    Ok(())
+}
+
+/// The shapes may be new, or have been exchanged before.
+fn different_types_or_widths_are_an_error<B: Backend>(dev: &B, comm: &Comm) -> Result {
+    for (are_known, by_width) in [(false, false), (true, false), (true, true)] {
+        let others = (0..comm.size()).filter(|&other| other != comm.rank());
+        let layout = Layout::from_owners(comm, 1, &Vec::from_iter(others.map(|other| (other, 0))))?;
+        let exchange = |is_other: bool| match (is_other, by_width) {
+            (false, _) => Field::<u64, _>::zeros(dev, &layout)?.update(),
+            (true, false) => Field::<f64, _>::zeros(dev, &layout)?.update(),
+            (true, true) => Field::<u64, _>::zero_rows(dev, &layout, 2)?.update(),
+        };
+        if are_known {
+            exchange(false).and(exchange(true))?;
+        }
+        let outcome = exchange(comm.rank() == 1);
+        assert!(comm.size() == 1 || matches!(outcome, Err(Error::Mismatch { .. })), "{outcome:?}");
+        comm.barrier()?;
+    }
+    Ok(())
+}

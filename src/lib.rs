@@ -61,9 +61,9 @@ pub mod prelude {
     pub use crate::Mpi;
     pub use crate::{
         Algorithms, All, Any, ArgMax, ArgMin, Array, Atomic, Backend, Comm, Count, Defer, Element,
-        Field, Fill, Flat, Grid, Integer, Layout, Loops, Max, MemoryMap, Min, Number, Operator,
-        Product, Real, Record, Reductions, ReproducibleSum, Rows, Scalar, Sum, Threads, View,
-        ViewMut, device, kernel, profile,
+        Field, Fill, Flat, Grid, Integer, Layout, LeastFirst, Loops, Max, MemoryMap, Min,
+        Neighbour, Number, Operator, Product, Real, Record, Reductions, ReproducibleSum, Rows,
+        Scalar, Sum, Threads, View, ViewMut, device, kernel, profile,
     };
 }
 

@@ -1,32 +1,16 @@
 // The halo peers: PetscSF, and plain MPI with persistent requests. Each process is one rank.
 
-#define OMPI_SKIP_MPICXX
-#include <mpi.h>
 #include <petscsf.h>
 
-#include <cstdlib>
 #include <cstring>
-#include <vector>
 
+#include "messages.h"
 #include "peer.h"
-
-// The input of every case.
-struct Mesh {
-  size_t owned, ghosts, width;
-  // For each ghost, its owner and its index there. The ghosts of one owner are together.
-  const size_t* sources;
-  const double* values;
-};
-
-static void check(int code) {
-  if (code != 0) std::abort();
-}
 
 struct Halo : Case {
   Mesh mesh;
   std::vector<double> values;
-  explicit Halo(const Mesh& mesh)
-      : mesh(mesh), values(mesh.values, mesh.values + (mesh.owned + mesh.ghosts) * mesh.width) {}
+  explicit Halo(const Mesh& mesh) : mesh(mesh), values(mesh.values, mesh.values + mesh.len()) {}
   double* ghosts() { return values.data() + mesh.owned * mesh.width; }
   void output(void* to, size_t bytes) override { std::memcpy(to, values.data(), bytes); }
 };
@@ -79,47 +63,16 @@ struct NewForest : Forest {
   }
 };
 
-// An update of single values, which are received in place.
 struct Plain : Halo {
-  std::vector<int> items;
+  Messages messages;
   std::vector<double> packed;
-  std::vector<MPI_Request> receives, sends;
-  explicit Plain(const Mesh& mesh) : Halo(mesh) {
-    int size = 0;
-    check(MPI_Comm_size(MPI_COMM_WORLD, &size));
-    std::vector<int> wanted, counts(size), starts(size), sent(size), firsts(size);
-    for (size_t k = 0; k < mesh.ghosts; ++k) {
-      if (counts[mesh.sources[2 * k]]++ == 0) starts[mesh.sources[2 * k]] = int(k);
-      wanted.push_back(int(mesh.sources[2 * k + 1]));
-    }
-    check(MPI_Alltoall(counts.data(), 1, MPI_INT, sent.data(), 1, MPI_INT, MPI_COMM_WORLD));
-    for (int rank = 1; rank < size; ++rank) firsts[rank] = firsts[rank - 1] + sent[rank - 1];
-    items.resize(firsts.back() + sent.back());
-    packed.resize(items.size());
-    check(MPI_Alltoallv(wanted.data(), counts.data(), starts.data(), MPI_INT, items.data(),
-                        sent.data(), firsts.data(), MPI_INT, MPI_COMM_WORLD));
-    for (int rank = 0; rank < size; ++rank) {
-      if (counts[rank] > 0) {
-        check(MPI_Recv_init(ghosts() + starts[rank], counts[rank], MPI_DOUBLE, rank, 0,
-                            MPI_COMM_WORLD, &receives.emplace_back()));
-      }
-      if (sent[rank] > 0) {
-        check(MPI_Send_init(&packed[firsts[rank]], sent[rank], MPI_DOUBLE, rank, 0, MPI_COMM_WORLD,
-                            &sends.emplace_back()));
-      }
-    }
-  }
-  ~Plain() override {
-    for (auto* requests : {&receives, &sends}) {
-      for (MPI_Request& request : *requests) MPI_Request_free(&request);
-    }
+  explicit Plain(const Mesh& mesh) : Halo(mesh), messages(mesh), packed(messages.items.size()) {
+    messages.connect(packed.data(), ghosts());
   }
   double run() override {
-    check(MPI_Startall(int(receives.size()), receives.data()));
-    for (size_t k = 0; k < items.size(); ++k) packed[k] = values[items[k]];
-    check(MPI_Startall(int(sends.size()), sends.data()));
-    check(MPI_Waitall(int(receives.size()), receives.data(), MPI_STATUSES_IGNORE));
-    check(MPI_Waitall(int(sends.size()), sends.data(), MPI_STATUSES_IGNORE));
+    messages.exchange([&] {
+      for (size_t k = 0; k < packed.size(); ++k) packed[k] = values[messages.items[k]];
+    });
     return 0;
   }
 };

@@ -50,9 +50,8 @@ fn main() {
     run(&mut table, &arguments, ("host", Host::new), ("tbb and openmp", Peers::on_cpu), 1 << 26);
     run(&mut table, &arguments, ("cuda", Cuda::new), ("cub", Peers::on_gpu), 1 << 28);
     #[cfg(feature = "mpi")]
-    for (case, first, ..) in halos::CASES.into_iter().filter(|each| arguments.wants(each.0, "host"))
-    {
-        _ = halos::launch(case, first).inspect_err(|error| table.missing(case, error));
+    for case in halos::CASES.iter().filter(|case| arguments.wants(case.name, case.backend())) {
+        _ = case.launch().inspect_err(|error| table.missing(case.name, error));
     }
     if !cfg!(feature = "mpi") && arguments.wants("halo/node", "host") {
         table.missing("halos", "built without `--features mpi`");

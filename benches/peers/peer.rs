@@ -14,9 +14,11 @@ use rayon::prelude::*;
 /// The built libraries of peers. The sources are in the executable, so it runs with no checkout.
 pub struct Peers(Vec<&'static Library>);
 
-const HEADERS: [(&str, &str); 3] = [
+const HEADERS: [(&str, &str); 5] = [
     ("peer.h", include_str!("peer.h")),
     ("item.h", include_str!("item.h")),
+    ("mesh.h", include_str!("mesh.h")),
+    ("messages.h", include_str!("messages.h")),
     ("device.cuh", include_str!("device.cuh")),
 ];
 
@@ -51,6 +53,12 @@ impl Peers {
             String::from_utf8(found.stdout)?.trim()
         );
         Ok(Self(vec![Self::build("halo.cpp", include_str!("halo.cpp"), &command)?]))
+    }
+
+    #[cfg(feature = "mpi")]
+    pub fn of_halos_on_gpu() -> Result<Self, Box<dyn Error>> {
+        let command = "nvcc -ccbin mpicxx -O3 -arch=native -shared -Xcompiler -fPIC FILE";
+        Ok(Self(vec![Self::build("halo.cu", include_str!("halo.cu"), command)?]))
     }
 
     fn build(name: &str, source: &str, command: &str) -> Result<&'static Library, Box<dyn Error>> {

@@ -178,10 +178,7 @@ fn sync_reports_a_fault_at_its_launch(backend: &str) {
     let program = format!("fault {backend}");
     assert_eq!(run(child(), &program, &[("AUREOLE_SYNC", "0")]), (true, String::new()));
     let (succeeded, message) = run(child(), &program, &[("AUREOLE_SYNC", "1")]);
-    assert!(
-        !succeeded && message.contains("kernel fault at tests/jobs/variables.rs"),
-        "{message}"
-    );
+    assert!(!succeeded && message.contains("kernel fault at tests/jobs/variables.rs"), "{message}");
 }
 
 fn bad_values_are_refused(backend: &str) {

@@ -16,7 +16,7 @@ use crate::{Comm, Error, Result};
 impl Comm {
     /// Waits until every rank has called it. *Collective.*
     pub fn barrier(&self) -> Result<()> {
-        self.combine(self.begin("a barrier", ())?, &mut [], |_, _| {})
+        self.combine(self.begin("a barrier", ()), &mut [], |_, _| {})
     }
 
     /// Combines one value from each rank, in their order. Every rank gets the same result. *Collective.*
@@ -69,7 +69,7 @@ impl Comm {
         if let Some(&(rank, _)) = lists.iter().find(|(to, _)| *to >= self.size()) {
             return Err(Error::NoSuchRank { rank, size: self.size() });
         }
-        let call = self.begin("an exchange of lists", type_name::<T>())?;
+        let call = self.begin("an exchange of lists", type_name::<T>());
         let messages: Vec<_> =
             lists.iter().map(|(to, list)| (*to, bytemuck::cast_slice(list))).collect();
         let bytes = messages.iter().map(|(_, bytes): &(_, &[u8])| bytes.len()).sum();
@@ -109,7 +109,7 @@ impl Comm {
 
         let mut words: SmallVec<[u32; 32]> = smallvec![0; R::State::WORDS + 1];
         store(state, NONE, &mut words);
-        let call = self.begin("a reduction", (type_name::<R>(), T::TYPE))?;
+        let call = self.begin("a reduction", (type_name::<R>(), T::TYPE));
         self.combine(call, &mut words, |lower, higher| {
             let ((a, first), (b, second)) = (load(lower), load(higher));
             let failed = first.min(second);

@@ -15,6 +15,11 @@ use crate::{Error, Result, Routing, doubling::Partners, transport::Network};
 /// How many of its latest calls a rank can vouch for. It reads its letters twice in that many.
 const HISTORY: usize = 256;
 
+/// The signature of an exchange that sent nothing, because of an error.
+pub(crate) const REFUSED: u64 = 0;
+/// That of any other call that has failed, while others may be waiting for its messages.
+pub(crate) const FAILED: u64 = 1;
+
 /// One rank's end of a communicator. A clone is another handle on it. It stays on its thread.
 #[derive(Clone)]
 pub struct Comm(pub(crate) Rc<Endpoint>);
@@ -143,18 +148,24 @@ impl Comm {
     }
 
     /// Begins a collective call. `types` is whatever else the ranks must agree on.
-    pub(crate) fn begin(&self, operation: &'static str, types: impl Hash) -> Result<Call> {
+    pub(crate) fn begin(&self, operation: &'static str, types: impl Hash) -> Call {
         self.begin_signed(operation, signature(operation, types))
     }
 
     #[inline]
-    pub(crate) fn begin_signed(&self, operation: &'static str, signature: u64) -> Result<Call> {
+    pub(crate) fn begin_signed(&self, operation: &'static str, signature: u64) -> Call {
         let number = self.0.calls.replace(self.0.calls.get() + 1);
         self.0.history[number as usize % HISTORY].set(signature);
         if number.is_multiple_of(HISTORY as u64 / 2) {
-            self.poll()?;
+            // A network that has failed does so again when it is waited for.
+            _ = self.poll();
         }
-        Ok(Call { number, signature, operation })
+        Call { number, signature, operation }
+    }
+
+    /// Has any rank that asks about a call told that it failed.
+    pub(crate) fn disown(&self, call: Call) {
+        self.0.history[call.number as usize % HISTORY].set(FAILED);
     }
 
     /// Sends without waiting for the receiver.
@@ -197,7 +208,7 @@ impl Comm {
 
     fn wait_for(&self, from: usize, call: Call, mark: u64) -> Result<Letter> {
         let mut letter = None;
-        self.wait(from, call, || {
+        self.wait(from, &call, || {
             self.poll()?;
             letter = self.take(from, call.marked(mark));
             Ok(letter.is_some())
@@ -214,14 +225,11 @@ impl Comm {
         for Letter { from, number, signature, .. } in
             questions.extract_if(.., |asked| asked.number < calls)
         {
-            if calls - number <= HISTORY as u64
-                && self.0.history[number as usize % HISTORY].get() != signature
-            {
-                self.send(
-                    from,
-                    Call { number: number | Call::DENIAL, signature, operation: "a denial" },
-                    &[],
-                )?;
+            let ours = self.0.history[number as usize % HISTORY].get();
+            if calls - number <= HISTORY as u64 && ours != signature {
+                let denial =
+                    Call { number: number | Call::DENIAL, signature: ours, operation: "a denial" };
+                self.send(from, denial, &[])?;
             }
         }
         Ok(())
@@ -232,8 +240,10 @@ impl Comm {
         self.send(other, call.marked(Call::QUESTION), &[])
     }
 
-    pub(crate) fn is_denied(&self, other: usize, call: Call) -> bool {
-        self.take(other, call.marked(Call::DENIAL)).is_some()
+    /// Fails if the answer to a question has come.
+    pub(crate) fn check_denial(&self, other: usize, call: Call) -> Result<()> {
+        self.take(other, call.marked(Call::DENIAL))
+            .map_or(Ok(()), |denial| self.open(denial, call).map(drop))
     }
 
     fn accept(&self, from: usize, mut payload: Vec<u8>) -> Result<()> {
@@ -261,10 +271,11 @@ impl Comm {
     }
 
     fn open(&self, letter: Letter, call: Call) -> Result<Vec<u8>> {
-        if letter.signature != call.signature {
-            return Err(self.mismatch(letter.from, call));
+        match letter.signature {
+            theirs if theirs == call.signature => Ok(letter.payload),
+            REFUSED | FAILED => Err(Error::RankFailed { other: letter.from }),
+            _ => Err(self.mismatch(letter.from, call)),
         }
-        Ok(letter.payload)
     }
 
     pub(crate) fn mismatch(&self, other: usize, call: Call) -> Error {

@@ -9,7 +9,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::{
     Comm, Result,
     comm::Call,
-    transport::mailbox::{Inbox, Outbox, slot_of},
+    transport::mailbox::{Inbox, Outbox},
 };
 
 /// A mailbox's slot has the call's number and signature last, beside its count, and up to this many words
@@ -37,7 +37,7 @@ impl Partners {
     /// *Collective.*
     pub(crate) fn connect(comm: &Comm) -> Result<Self> {
         let (rank, size, call) =
-            (comm.rank(), comm.size(), comm.begin("the start of the ranks", ())?);
+            (comm.rank(), comm.size(), comm.begin("the start of the ranks", ()));
         let pairs = size - (1 << size.ilog2());
         let is_paired = rank < 2 * pairs;
         let place = if is_paired { rank / 2 } else { rank - pairs };
@@ -75,8 +75,8 @@ impl Partner {
         let Some((outbox, sent)) = self.outbox.as_mut().filter(|_| words.len() <= WORDS) else {
             return comm.send(self.rank, call, bytes_of(words));
         };
-        comm.wait(self.rank, call, || Ok(outbox.has_room(*sent)))?;
-        let (first, stamp) = places(outbox.slots()[slot_of(*sent)], words.len());
+        comm.wait(self.rank, &call, || Ok(outbox.has_room(*sent)))?;
+        let (first, stamp) = places(outbox.place(*sent), words.len());
         // SAFETY: both lie in the slot, which the partner has done with.
         unsafe {
             first.copy_from_nonoverlapping(words.as_ptr(), words.len());
@@ -92,8 +92,8 @@ impl Partner {
             return comm.receive(self.rank, call, words);
         };
         loop {
-            comm.wait(self.rank, call, || Ok(inbox.has_come(*received)))?;
-            let (first, stamp) = places(inbox.slots()[slot_of(*received)], words.len());
+            comm.wait(self.rank, &call, || Ok(inbox.has_come(*received)))?;
+            let (first, stamp) = places(inbox.place(*received), words.len());
             // SAFETY: the slot has been posted, with this many words if the signatures agree.
             let [number, signature] = unsafe { stamp.read() };
             let is_ours = [number, signature] == [call.number, call.signature];

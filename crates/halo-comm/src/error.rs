@@ -16,8 +16,8 @@ pub enum Error {
     #[error("rank {rank} waits for rank {other}, which has ended")]
     RankEnded { rank: usize, other: usize },
 
-    /// Another rank's part of a reduction failed. Its own error is the cause.
-    #[error("the reduction failed on rank {other}")]
+    /// Another rank's part of a reduction or an exchange failed. Its own error is the cause.
+    #[error("the collective call failed on rank {other}")]
     RankFailed { other: usize },
 
     /// Two ranks did not make the same collective call.

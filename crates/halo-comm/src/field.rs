@@ -139,7 +139,7 @@ impl<T: Element, B: Backend> Field<T, B> {
 
     /// Copies each owner's value to its ghosts. *Collective.*
     pub fn update(&mut self) -> Result<()> {
-        self.begin_update()?.finish()
+        self.layout.clone().update(self)
     }
 
     /// Starts an [`update`](Self::update), so that other work can overlap it. Any number can be in
@@ -167,7 +167,7 @@ impl<T: Element, B: Backend> Field<T, B> {
     /// [Combines](Layout::accumulate) the ghosts into their owners' values. They must not be stale, and then are.
     /// *Collective.*
     pub fn accumulate(&mut self, combine: impl Combine<T>) -> Result<()> {
-        self.begin_accumulate(combine)?.finish()
+        self.layout.clone().accumulate(self, combine)
     }
 
     /// Accumulates, and then updates. *Collective.*

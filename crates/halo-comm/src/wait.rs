@@ -18,6 +18,8 @@ const SPIN: Duration = Duration::from_micros(30);
 const SWITCH: Duration = Duration::from_micros(5);
 /// A wait this long is no longer about latency.
 const LONG_WAIT: Duration = Duration::from_millis(10);
+/// The other rank may fail after it has found nothing to deny.
+const BETWEEN_QUESTIONS: Duration = Duration::from_secs(1);
 const NAP: Duration = Duration::from_micros(100);
 
 impl Comm {
@@ -26,7 +28,7 @@ impl Comm {
     pub(crate) fn wait(
         &self,
         other: usize,
-        call: Call,
+        call: &Call,
         mut is_over: impl FnMut() -> Result<bool>,
     ) -> Result<()> {
         for _ in 0..if self.0.is_crowded.get() { 1 } else { LOOKS } {
@@ -42,10 +44,10 @@ impl Comm {
     fn wait_longer(
         &self,
         other: usize,
-        call: Call,
+        call: &Call,
         is_over: &mut dyn FnMut() -> Result<bool>,
     ) -> Result<()> {
-        let (start, mut has_asked, mut has_ended) = (Instant::now(), false, false);
+        let (start, mut next_question, mut has_ended) = (Instant::now(), LONG_WAIT, false);
         while !is_over()? {
             let waited = start.elapsed();
             if waited < SPIN && !self.0.is_crowded.get() {
@@ -61,11 +63,10 @@ impl Comm {
                 self.0.is_crowded.set(start.elapsed() - waited > SWITCH);
                 continue;
             }
-            if self.is_denied(other, call) {
-                return Err(self.mismatch(other, call));
-            }
-            if !std::mem::replace(&mut has_asked, true) {
-                self.question(other, call)?;
+            self.check_denial(other, *call)?;
+            if waited >= next_question {
+                next_question = waited + BETWEEN_QUESTIONS;
+                self.question(other, *call)?;
             }
             has_ended = self.network().has_ended(other)?;
             thread::sleep(NAP);

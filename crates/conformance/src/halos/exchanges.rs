@@ -10,6 +10,10 @@ pub fn tests<B: Backend>() -> Tests<B> {
         an_exchange_follows_a_slow_kernel,
         values_stay_on_their_side,
         different_types_or_widths_are_an_error,
+        one_ranks_error_is_no_wrong_value_on_another,
+        a_kernels_fault_leaves_the_ranks_in_step,
+        different_queues_are_an_error,
+        a_dropped_exchange_still_arrives,
     ]
 }
 
@@ -127,11 +131,16 @@ fn values_stay_on_their_side<B: Backend>(dev: &B, comm: &Comm) -> Result {
     Ok(())
 }
 
+/// Each rank owns one item, and has ghosts of all the others.
+fn all_to_all(comm: &Comm) -> Result<Layout> {
+    let others = (0..comm.size()).filter(|&other| other != comm.rank());
+    Layout::from_owners(comm, 1, &Vec::from_iter(others.map(|other| (other, 0))))
+}
+
 /// The shapes may be new, or have been exchanged before.
 fn different_types_or_widths_are_an_error<B: Backend>(dev: &B, comm: &Comm) -> Result {
     for (are_known, by_width) in [(false, false), (true, false), (true, true)] {
-        let others = (0..comm.size()).filter(|&other| other != comm.rank());
-        let layout = Layout::from_owners(comm, 1, &Vec::from_iter(others.map(|other| (other, 0))))?;
+        let layout = all_to_all(comm)?;
         let exchange = |is_other: bool| match (is_other, by_width) {
             (false, _) => Field::<u64, _>::zeros(dev, &layout)?.update(),
             (true, false) => Field::<f64, _>::zeros(dev, &layout)?.update(),
@@ -145,4 +154,68 @@ fn different_types_or_widths_are_an_error<B: Backend>(dev: &B, comm: &Comm) -> R
         comm.barrier()?;
     }
     Ok(())
+}
+
+/// The last rank goes on to its next exchange, whose messages look like those that the others wait for.
+fn one_ranks_error_is_no_wrong_value_on_another<B: Backend>(dev: &B, comm: &Comm) -> Result {
+    for is_known in [false, true] {
+        let (layout, last) = (all_to_all(comm)?, comm.size() - 1);
+        let mut x = Array::<u64, _>::zeros(dev, layout.len())?;
+        if is_known {
+            layout.update(&mut x)?;
+        }
+        let first = layout.update(x.slice_mut(usize::from(comm.rank() == last)..)?);
+        if comm.rank() == last {
+            assert_eq!(first, Err(Error::NotEveryItem { items: last + 1, given: last }));
+        } else {
+            assert!(matches!(first, Err(Error::RankFailed { .. })), "{first:?}");
+        }
+        assert_eq!(layout.update(&mut x).is_ok(), last == 0);
+        comm.barrier()?;
+    }
+    Ok(())
+}
+
+fn a_kernels_fault_leaves_the_ranks_in_step<B: Backend>(dev: &B, comm: &Comm) -> Result {
+    let (layout, rank, next) = ring(comm)?;
+    let mut u = Field::from_vec(dev, &layout, vec![rank])?;
+    u.view().prefetch_to_device(dev)?;
+    for _ in 0..3 {
+        let launched = dev.for_each(1, kernel!([rank], |_i| assert!(rank != 0)));
+        u.update()?;
+        // Thread ranks may have queues that share their faults.
+        assert!(comm.all_reduce(Any, launched.and(dev.synchronize()).is_err())?);
+    }
+    assert_eq!(u.with_ghosts()?.host()?, [rank, next]);
+    Ok(())
+}
+
+fn different_queues_are_an_error<B: Backend>(dev: &B, comm: &Comm) -> Result {
+    let (layout, other) = (all_to_all(comm)?, dev.new_queue()?);
+    let update = |queue: &B| Field::<u64, _>::zeros(queue, &layout)?.update();
+    update(dev).and(update(&other))?;
+    let outcome = update(if comm.rank() == 1 { &other } else { dev });
+    let is_alike = comm.size() == 1 || dev.is_same_queue(&other);
+    assert!(if is_alike {
+        outcome.is_ok()
+    } else {
+        matches!(outcome, Err(Error::Mismatch { .. }))
+    });
+    comm.barrier()
+}
+
+/// The sender's layout has gone before the receiver starts.
+fn a_dropped_exchange_still_arrives<B: Backend>(dev: &B, comm: &Comm) -> Result {
+    let (layout, rank, next) = ring(comm)?;
+    let mut x = Array::from_vec(dev, vec![rank, 99])?;
+    layout.update(&mut Array::<u64, _>::zeros(dev, 2)?)?;
+    if rank == 0 {
+        drop(layout.begin_update(&mut x)?);
+        drop(layout);
+    } else {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        layout.update(&mut x)?;
+        assert_eq!(x.host()?, [rank, next]);
+    }
+    comm.barrier()
 }

@@ -1,6 +1,7 @@
 //! Checks some values, finds their route, and sends them.
 
 use std::{
+    any::TypeId,
     hash::{Hash, Hasher},
     rc::{Rc, Weak},
 };
@@ -16,7 +17,7 @@ use super::{
     unpack::Unpacker,
     values::{Part, Visitor},
 };
-use crate::{Error, Layout, Result, field::Ghosts};
+use crate::{Error, Layout, Result, comm::Call, field::Ghosts};
 
 /// An exchange that has begun. It holds nothing that the end of a communicator waits for, so it may be forgotten.
 pub(super) struct Ticket<B: Backend> {
@@ -26,12 +27,12 @@ pub(super) struct Ticket<B: Backend> {
     on_host: bool,
 }
 
-/// Checks each array, and notes what the ranks must agree on.
+/// Checks each array, and finds the shape of the exchange.
 struct Survey<'a, B> {
     layout: &'a Layout,
     backend: &'a B,
     way: Way,
-    types: FxHasher,
+    shape: FxHasher,
     /// Whether only the host has all that is to be packed.
     on_host: bool,
 }
@@ -53,7 +54,7 @@ impl<B: Backend> Visitor<B> for Survey<'_, B> {
             _ if !self.backend.shares_memory_with(view.view().backend()) => {
                 return Err(DeviceError::WrongBackend.into());
             }
-            _ => (T::TYPE, width).hash(&mut self.types),
+            _ => (TypeId::of::<T>(), width).hash(&mut self.shape),
         }
         if !B::UNIFIED && B::FORM == Form::Device {
             let [packed, unpacked] = self.way.ends(self.layout.graph());
@@ -65,12 +66,42 @@ impl<B: Backend> Visitor<B> for Survey<'_, B> {
     }
 }
 
+/// What the ranks must agree on in the first exchange of a shape. Unlike a `TypeId`, it is the same in two programs.
+#[derive(Default)]
+struct Description {
+    types: FxHasher,
+    row_bytes: Vec<usize>,
+}
+
+impl<B: Backend> Visitor<B> for Description {
+    fn visit<T: Element>(&mut self, Part { width, .. }: Part<'_, T, B>) -> Result<()> {
+        (T::TYPE, width).hash(&mut self.types);
+        self.row_bytes.push(width * size_of::<T>());
+        Ok(())
+    }
+}
+
 /// Makes what is to be packed ready.
 struct Packer<'a, B: Backend> {
     plan: &'a Plan<B>,
     way: Way,
     on_host: bool,
     fields: SmallVec<[Rows; 8]>,
+}
+
+impl<B: Backend> Packer<'_, B> {
+    /// Does all that may fail before anything is sent, and returns a hash of the shape.
+    #[inline]
+    fn prepare(&mut self, layout: &Layout, values: &mut impl Values<Backend = B>) -> Result<u64> {
+        layout.check_step()?;
+        let (backend, way, shape) = (&self.plan.backend, self.way, FxHasher::default());
+        let mut survey = Survey { layout, backend, way, shape, on_host: true };
+        way.hash(&mut survey.shape);
+        values.visit(&mut survey)?;
+        self.on_host = survey.on_host;
+        values.visit(self)?;
+        Ok(survey.shape.finish())
+    }
 }
 
 impl<B: Backend> Visitor<B> for Packer<'_, B> {
@@ -85,6 +116,26 @@ impl<B: Backend> Visitor<B> for Packer<'_, B> {
     }
 }
 
+impl<B: Backend> Plan<B> {
+    /// Sets up the route of a new shape, and returns the call of its first exchange. *Collective.*
+    #[cold]
+    fn add_route(
+        &self,
+        layout: &Layout,
+        way: Way,
+        shape: u64,
+        values: &mut impl Values<Backend = B>,
+    ) -> Result<Call> {
+        let mut description = Description::default();
+        values.visit(&mut description)?;
+        let call = self.comm.begin(way.names()[0], (layout.identity(), description.types.finish()));
+        let route = Route::new(self, way, description.row_bytes, call)
+            .inspect_err(|error| layout.fail(call, error))?;
+        self.routes.borrow_mut().push((shape, route));
+        Ok(call)
+    }
+}
+
 impl<B: Backend> Ticket<B> {
     /// *Collective.*
     #[inline]
@@ -93,30 +144,45 @@ impl<B: Backend> Ticket<B> {
         way: Way,
         values: &mut impl Values<Backend = B>,
     ) -> Result<Self> {
-        let plan = layout.plan(values.backend());
-        let mut survey = Survey {
-            layout,
-            backend: &plan.backend,
-            way,
-            types: FxHasher::default(),
-            on_host: true,
-        };
-        (layout.identity(), way).hash(&mut survey.types);
-        values.visit(&mut survey)?;
-        let (signature, on_host) = (survey.types.finish(), survey.on_host);
-        let mut packer = Packer { plan: &plan, way, on_host, fields: SmallVec::new() };
-        values.visit(&mut packer)?;
+        // SAFETY: nothing is received in place.
+        unsafe { Self::start(layout, way, values, false) }
+    }
 
+    /// A whole update. Since it cannot be forgotten, MPI may receive straight into the ghosts. *Collective.*
+    #[inline]
+    pub(super) fn update(layout: &Layout, values: &mut impl Values<Backend = B>) -> Result<()> {
+        // SAFETY: it is finished at once.
+        unsafe { Self::start(layout, Way::Update, values, B::UNIFIED)? }
+            .finish(|unpacker| values.visit(unpacker))
+    }
+
+    /// # Safety
+    ///
+    /// If it `may_land` in the ghosts, it is an update on a unified backend, and is finished before the values are
+    /// used again.
+    #[inline(always)]
+    unsafe fn start(
+        layout: &Layout,
+        way: Way,
+        values: &mut impl Values<Backend = B>,
+        may_land: bool,
+    ) -> Result<Self> {
+        let plan = layout.plan(values.backend());
+        let mut packer = Packer { plan: &plan, way, on_host: true, fields: SmallVec::new() };
+        let shape = packer.prepare(layout, values).inspect_err(|_| _ = layout.refuse(way))?;
+        let known = plan.routes.borrow().iter().position(|(known, _)| *known == shape);
+        let call = match known {
+            Some(route) => {
+                plan.comm.begin_signed(way.names()[0], plan.routes.borrow()[route].1.signature)
+            }
+            None => plan.add_route(layout, way, shape, values)?,
+        };
         let mut routes = plan.routes.borrow_mut();
-        let route =
-            routes.iter().position(|(known, _)| *known == signature).unwrap_or(routes.len());
-        if route == routes.len() {
-            let shape = packer.fields.iter().map(|rows| rows.bytes).collect();
-            routes.push((signature, Route::new(&plan, way, shape, signature)?));
-        }
-        let call = plan.comm.begin_signed(way.names()[0], signature)?;
-        // SAFETY: the signature covers the shape, and the values are still borrowed.
-        let number = unsafe { routes[route].1.begin(&plan, call, &packer.fields, on_host)? };
+        let (route, on_host) = (known.unwrap_or(routes.len() - 1), packer.on_host);
+        // SAFETY: the caller's. The route is for this shape, and the values are still borrowed.
+        let begun =
+            unsafe { routes[route].1.begin(&plan, call, &packer.fields, on_host, may_land) };
+        let number = begun.inspect_err(|error| layout.fail(call, error))?;
         Ok(Self { plan: Rc::downgrade(&plan), route, number, on_host })
     }
 

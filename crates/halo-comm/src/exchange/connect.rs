@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 use super::{Plan, Way, plan::Table, rows::section_bytes};
 use crate::{
     Result, Transport,
+    comm::Call,
     layout::{Link, Links},
     transport::{
         Channel, End, Owner,
@@ -60,11 +61,13 @@ pub(super) struct Port<M> {
     pub(super) wire: Wire<M>,
     pub(super) transport: Transport,
     pub(super) bytes: usize,
+    pub(super) stage: [*mut u8; 2],
 }
 
 /// Where the messages of one exchange lie.
 pub(super) struct Places<B: Backend> {
-    /// For each link, on the host.
+    /// For each link, on the host. A unified backend notes it each time: a mailbox's place, a stage, or null for
+    /// a message that has landed in the ghosts.
     pub(super) host: Vec<*mut u8>,
     /// For each link, on a device if kernels use that in place of the host's.
     pub(super) device: Vec<Option<*mut u8>>,
@@ -155,14 +158,17 @@ impl<B: Backend> Places<B> {
     }
 }
 
+/// The last field needs no padding.
 fn message_bytes(link: &Link, shape: &[usize]) -> usize {
-    shape.iter().map(|&row_bytes| section_bytes(link, row_bytes)).sum()
+    let (last, others) = shape.split_last().expect("an exchange has a field");
+    others.iter().map(|&row_bytes| section_bytes(link, row_bytes)).sum::<usize>()
+        + link.items.len() * last
 }
 
 /// One end of a link, once its transport is known.
 struct Agreed<M> {
     transport: Transport,
-    mailbox: Option<([*mut u8; 2], M)>,
+    mailbox: Option<M>,
     signals: Option<NonNull<Signals>>,
     device: Option<[*mut u8; 2]>,
     imported: Option<Imported>,
@@ -175,11 +181,10 @@ impl<B: Backend> Plan<B> {
         &self,
         way: Way,
         shape: &[usize],
-        signature: u64,
+        call: Call,
     ) -> Result<(Side<Outbox, B>, Side<Inbox, B>)> {
         let (comm, backend, [outgoing, incoming]) =
             (&self.comm, &self.backend, way.ends(&self.graph));
-        let call = comm.begin(way.names()[0], ("its first", signature))?;
         let (first, is_apart) = (comm.0.routing.first, |other| {
             other != comm.rank() && !comm.network().is_one_process()
         });
@@ -192,12 +197,18 @@ impl<B: Backend> Plan<B> {
             (is_aware || shares_devices && comm.is_near(link.rank))
                 .then(|| message_bytes(link, shape))
         };
+        let mailbox_bytes = |rank: usize| {
+            let bytes = |side: &Links| {
+                side.position(rank).map_or(0, |k| message_bytes(&side.links[k], shape))
+            };
+            bytes(outgoing).max(bytes(incoming))
+        };
         let landing = Buffer::new(backend, true, incoming.links.iter().map(needs_room))?;
         let mut offered = Vec::new();
         for (number, link) in incoming.links.iter().enumerate() {
             let mut inbox = comm
                 .is_near(link.rank)
-                .then(|| Inbox::new(comm, message_bytes(link, shape)))
+                .then(|| Inbox::new(comm, mailbox_bytes(link.rank)))
                 .flatten();
             let signals = Arc::<Signals>::default();
             let mut offer = Offer {
@@ -233,7 +244,7 @@ impl<B: Backend> Plan<B> {
             // outbox has been dropped.
             let (outbox, imported) = unsafe {
                 let outbox = (offer.mailbox != NONE).then(|| {
-                    Outbox::open(comm, link.rank, offer.mailbox, message_bytes(link, shape))
+                    Outbox::open(comm, link.rank, offer.mailbox, mailbox_bytes(link.rank))
                 });
                 let is_offered = shares_devices && offer.offsets[0] != NONE;
                 (
@@ -254,7 +265,7 @@ impl<B: Backend> Plan<B> {
             comm.send(link.rank, call, &[transport as u8])?;
             senders.push(Agreed {
                 transport,
-                mailbox: outbox.map(|outbox| (outbox.slots(), outbox)),
+                mailbox: outbox,
                 signals: NonNull::new(ptr::with_exposed_provenance_mut(offer.signals as usize)),
                 device: imported.as_ref().map(|block| {
                     offer.offsets.map(|offset| block.start.as_ptr().wrapping_add(offset as usize))
@@ -265,16 +276,23 @@ impl<B: Backend> Plan<B> {
         }
 
         let mut receivers = Vec::new();
-        for (number, (link, (inbox, signals, tag))) in
+        for (number, (link, (mut inbox, signals, tag))) in
             incoming.links.iter().zip(offered).enumerate()
         {
             let mut choice = [0_u8];
             comm.receive(link.rank, call, &mut choice)?;
             let transport =
                 if inbox.is_some() { Transport::ALL[usize::from(choice[0])].0 } else { by_message };
+            if let Some(back) = outgoing.position(link.rank).map(|k| &mut senders[k])
+                && [transport, back.transport] == [Transport::Shared; 2]
+                && let Some((inbox, outbox)) = inbox.as_mut().zip(back.mailbox.as_mut())
+            {
+                // SAFETY: the neighbour finds the same. A route frees a slot before it sends.
+                unsafe { inbox.pair(outbox) };
+            }
             receivers.push(Agreed {
                 transport,
-                mailbox: inbox.map(|inbox| (inbox.slots(), inbox)),
+                mailbox: inbox,
                 signals: Some(signals),
                 device: landing
                     .slots(number)
@@ -293,15 +311,15 @@ impl<B: Backend> Plan<B> {
             end.device = end.device.or(leaving.slots(number));
         }
         Ok((
-            self.side(true, outgoing, shape, senders, leaving)?,
-            self.side(false, incoming, shape, receivers, landing)?,
+            self.side(true, [outgoing, incoming], shape, senders, leaving)?,
+            self.side(false, [incoming, outgoing], shape, receivers, landing)?,
         ))
     }
 
     fn side<M>(
         &self,
         sends: bool,
-        links: &Links,
+        [links, opposite]: [&Links; 2],
         shape: &[usize],
         ends: Vec<Agreed<M>>,
         device: Buffer<B>,
@@ -313,10 +331,8 @@ impl<B: Backend> Plan<B> {
         let stage =
             Buffer::new(&self.backend, false, links.links.iter().zip(&ends).map(needs_room))?;
         let owner: Owner = Arc::new((stage.array.clone(), device.array));
-        let on_host = |(number, end): (usize, &Agreed<M>)| {
-            stage.slots(number).or(end.mailbox.as_ref().map(|mailbox| mailbox.0))
-        };
-        let host: Vec<_> = ends.iter().enumerate().filter_map(on_host).collect();
+        let host =
+            Vec::from_iter((0..ends.len()).map(|number| stage.slots(number).unwrap_or_default()));
         let [first, second] = [0, 1].map(|slot| {
             let on_device = ends.iter().map(|end| Some(end.device?[slot])).collect();
             Places::new(
@@ -334,12 +350,13 @@ impl<B: Backend> Plan<B> {
             let Agreed { transport, mailbox, signals, device, imported, tag } = end;
             let bytes = message_bytes(link, shape);
             let wire = match mailbox {
-                Some((_, mailbox)) => {
+                Some(mailbox) => {
                     Wire::Mailbox(mailbox, signals.filter(|_| transport == Transport::Events))
                 }
                 None => {
                     let end = End {
                         sends,
+                        is_one_way: opposite.position(link.rank).is_none(),
                         other: link.rank,
                         tag,
                         buffers: device.unwrap_or(host),
@@ -349,7 +366,7 @@ impl<B: Backend> Plan<B> {
                     Wire::Channel(unsafe { self.comm.network().channel(end, owner.clone())? })
                 }
             };
-            ports.push(Port { _imported: imported, wire, transport, bytes });
+            ports.push(Port { _imported: imported, wire, transport, bytes, stage: host });
         }
         Ok(Side { ports, places: [first?, second?] })
     }

@@ -5,6 +5,7 @@ mod connect;
 mod plan;
 mod route;
 mod rows;
+mod step;
 mod unpack;
 mod values;
 
@@ -14,6 +15,7 @@ use aureole_memory_core::Backend;
 use begin::Ticket;
 pub(crate) use plan::Plan;
 use plan::Way;
+pub(crate) use step::Step;
 pub use unpack::{Combine, LeastFirst};
 pub(crate) use values::Part;
 pub use values::{Accumulates, Values};
@@ -21,7 +23,11 @@ pub use values::{Accumulates, Values};
 use crate::{Layout, Result, Transport, layout::Items};
 
 /// Each takes [`Values`] with a value or a row for every item, and works on the side where they are current, in
-/// order with the kernels before and after. The first exchange of each shape sets up its links.
+/// order with the kernels before and after. The first exchange of each shape on each queue sets up its links, which
+/// last as long as the layout. So the ranks must agree on which exchanges share a queue.
+///
+/// If all ranks' values are refused, as for [stale ghosts](crate::Error::StaleGhosts), the layout can still be used.
+/// After any other error the ranks are out of step, and its later exchanges are errors too.
 impl Layout {
     /// Copies each owner's value to its ghosts. *Collective.*
     ///
@@ -40,8 +46,8 @@ impl Layout {
     /// # Ok::<(), aureole_halo_comm::Error>(())
     /// ```
     #[inline]
-    pub fn update(&self, values: impl Values) -> Result<()> {
-        self.begin_update(values)?.finish()
+    pub fn update(&self, mut values: impl Values) -> Result<()> {
+        Ticket::update(self, &mut values)
     }
 
     /// Starts an [`update`](Self::update), so that other work can overlap it. Any number of exchanges can be in
@@ -68,8 +74,9 @@ impl Layout {
     /// # Ok::<(), aureole_halo_comm::Error>(())
     /// ```
     #[inline]
-    pub fn accumulate<C>(&self, values: impl Accumulates<C>, combine: C) -> Result<()> {
-        self.begin_accumulate(values, combine)?.finish()
+    pub fn accumulate<C>(&self, mut values: impl Accumulates<C>, combine: C) -> Result<()> {
+        Ticket::begin(self, Way::Accumulate, &mut values)?
+            .finish(|unpacker| values.accumulate(combine, unpacker))
     }
 
     /// [Accumulates](Self::accumulate), and then gives the ghosts the results. *Collective.*

@@ -54,7 +54,7 @@ impl Way {
 }
 
 pub(crate) struct Plan<B: Backend> {
-    /// By signature.
+    /// By a hash of their shapes.
     pub(super) routes: RefCell<Vec<(u64, Route<B>)>>,
     pub(crate) backend: B,
     pub(super) comm: Comm,

@@ -4,6 +4,8 @@
 //! comes, its messages are moved aside. So beginning an exchange waits for no more than that the neighbours begin
 //! it too.
 
+use std::ptr;
+
 use aureole_kernel_lang::skeleton::Address;
 use aureole_memory_core::{
     Backend, Direction,
@@ -17,20 +19,25 @@ use super::{
 };
 use crate::{
     Error, Result, Transport,
-    comm::Call,
+    comm::{Call, signature},
     transport::mailbox::{Inbox, Outbox, slot_of},
 };
 
-#[derive(Clone, Copy)]
+/// A shorter message is quicker to copy than to give a request of its own.
+const LEAST_TO_LAND: usize = 4096;
+
+#[derive(Clone, Copy, PartialEq)]
 enum Slot {
     Free,
     /// Its messages have been sent for, and whether anyone still wants them.
-    Begun(Call, bool),
+    Begun(bool),
     /// Queued work reads it.
     Unpacking,
 }
 
 pub(super) struct Route<B: Backend> {
+    /// That of its later calls. Two queues' routes of one shape differ in it.
+    pub(super) signature: u64,
     way: Way,
     /// The bytes of each field's rows.
     shape: Vec<usize>,
@@ -39,6 +46,7 @@ pub(super) struct Route<B: Backend> {
     /// How many exchanges have begun.
     begun: u64,
     slots: [Slot; 2],
+    calls: [Call; 2],
     /// Each with the exchange whose messages it holds, if any.
     aside: Vec<(Option<u64>, Places<B>)>,
     /// Whether any link has events, and whether any has the host wait for the device.
@@ -52,8 +60,8 @@ pub(super) struct Route<B: Backend> {
 impl<B: Backend> Route<B> {
     /// *Collective.*
     #[cold]
-    pub(super) fn new(plan: &Plan<B>, way: Way, shape: Vec<usize>, signature: u64) -> Result<Self> {
-        let (outgoing, incoming) = plan.connect(way, &shape, signature)?;
+    pub(super) fn new(plan: &Plan<B>, way: Way, shape: Vec<usize>, call: Call) -> Result<Self> {
+        let (outgoing, incoming) = plan.connect(way, &shape, call)?;
         let transports = || {
             outgoing
                 .ports
@@ -62,6 +70,7 @@ impl<B: Backend> Route<B> {
                 .chain(incoming.ports.iter().map(|port| port.transport))
         };
         Ok(Self {
+            signature: signature("a route", (call.signature, call.number)),
             has_events: transports().any(|transport| transport == Transport::Events),
             host_waits: !B::UNIFIED && transports().any(|transport| transport != Transport::Events),
             way,
@@ -70,6 +79,7 @@ impl<B: Backend> Route<B> {
             incoming,
             begun: 0,
             slots: [Slot::Free; 2],
+            calls: [call; 2],
             aside: Vec::new(),
             failure: None,
             backend: plan.backend.clone(),
@@ -85,59 +95,84 @@ impl<B: Backend> Route<B> {
         links.iter().zip(&self.outgoing.ports).map(|(link, port)| (link.rank, port.transport))
     }
 
-    #[inline]
-    fn unless_failed<T>(&mut self, step: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        match &self.failure {
-            Some(error) => Err(error.clone()),
-            None => step(self).inspect_err(|error| self.failure = Some(error.clone())),
+    #[inline(always)]
+    fn unless_failed(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        if let Some(error) = &self.failure {
+            return Err(error.clone());
         }
+        step(self).map_err(|error| self.fail(error))
+    }
+
+    #[cold]
+    fn fail(&mut self, error: Error) -> Error {
+        for port in &mut self.incoming.ports {
+            if let Wire::Channel(channel) = &mut port.wire {
+                channel.withdraw();
+            }
+        }
+        self.failure.insert(error).clone()
     }
 
     /// Packs and sends, and returns the number of the exchange.
     ///
     /// # Safety
     ///
-    /// The fields have this route's shape, and their packed items can be read on that side.
-    #[inline]
+    /// The fields have this route's shape, and their packed items can be read on that side. If messages `may_land`
+    /// in the unpacked items, the host can write those until [`finish`](Self::finish) returns, or this fails.
+    #[inline(always)]
     pub(super) unsafe fn begin(
         &mut self,
         plan: &Plan<B>,
         call: Call,
         fields: &[Rows],
         on_host: bool,
+        may_land: bool,
     ) -> Result<u64> {
+        let (number, slot) = (self.begun, slot_of(self.begun));
         self.unless_failed(|route| {
-            let number = route.begun;
             route.vacate(plan, number)?;
-            (route.slots[slot_of(number)], route.begun) = (Slot::Begun(call, true), number + 1);
-            for port in &mut route.incoming.ports {
-                if let Wire::Channel(channel) = &mut port.wire {
-                    // SAFETY: the slot is free.
-                    unsafe { channel.start(slot_of(number))? };
-                }
+            (route.slots[slot], route.calls[slot], route.begun) =
+                (Slot::Begun(true), call, number + 1);
+            let Side { ports, places } = &mut route.incoming;
+            for (k, port) in ports.iter_mut().enumerate() {
+                let Wire::Channel(channel) = &mut port.wire else { continue };
+                // SAFETY: the caller's, and the slot is free. The message has just the bytes of the run.
+                let has_landed = unsafe {
+                    let has_landed = match (
+                        fields,
+                        plan.graph.copies.links.get(k).and_then(|link| link.runs.as_deref()),
+                    ) {
+                        ([rows], Some([run])) if may_land && port.bytes >= LEAST_TO_LAND => {
+                            channel.receive_at(slot, rows.first.add(run.start * rows.bytes))?
+                        }
+                        _ => false,
+                    };
+                    if !has_landed {
+                        channel.start(slot)?;
+                    }
+                    has_landed
+                };
+                places[slot].host[k] = if has_landed { ptr::null_mut() } else { port.stage[slot] };
             }
             // SAFETY: the caller's.
-            unsafe { route.send(plan, call, number, fields, on_host).map(|()| number) }
-        })
+            unsafe { route.send(plan, number, fields, on_host) }
+        })?;
+        Ok(number)
     }
 
     /// Frees the slot of an exchange that is about to begin.
     #[inline]
     fn vacate(&mut self, plan: &Plan<B>, number: u64) -> Result<()> {
         let slot = slot_of(number);
-        if let Slot::Begun(call, is_wanted) = self.slots[slot] {
-            self.receive(plan, call, number - 2, true)?;
+        if let Slot::Begun(is_wanted) = self.slots[slot] {
+            self.receive(plan, number - 2, true)?;
             if is_wanted {
                 self.move_aside(plan, number - 2)?;
             }
             self.slots[slot] = Slot::Free;
             self.release();
         }
-        if self.host_waits && matches!(self.slots[slot], Slot::Unpacking) {
-            self.settle()
-        } else {
-            Ok(())
-        }
+        if self.host_waits && self.slots[slot] == Slot::Unpacking { self.settle() } else { Ok(()) }
     }
 
     #[cold]
@@ -166,21 +201,24 @@ impl<B: Backend> Route<B> {
     unsafe fn send(
         &mut self,
         plan: &Plan<B>,
-        call: Call,
         number: u64,
         fields: &[Rows],
         on_host: bool,
     ) -> Result<()> {
+        let call = &self.calls[slot_of(number)];
         let ([side, _], [_, pack, send, ..], slot) =
             (self.way.ends(&plan.graph), self.way.names(), slot_of(number));
         let Side { ports, places } = &mut self.outgoing;
-        let places = &places[slot];
+        let places = &mut places[slot];
         let mut span =
             Span::open(Activity::Exchange, send, ports.iter().map(|port| port.bytes).sum());
         for (k, (port, link)) in ports.iter_mut().zip(&side.links).enumerate() {
             // A channel's slot is free, since the exchange that had it has been received.
             if let Wire::Mailbox(outbox, signals) = &mut port.wire {
                 plan.comm.wait(link.rank, call, || Ok(outbox.has_room(number)))?;
+                if B::UNIFIED {
+                    places.host[k] = outbox.place(number);
+                }
                 if let Some(signals) = signals {
                     // SAFETY: the receiver keeps them.
                     plan.backend.wait_event(&unsafe { signals.as_ref() }.unpacked[slot].lock())?;
@@ -192,7 +230,7 @@ impl<B: Backend> Route<B> {
                     let mut message = places.host[k];
                     for rows in fields {
                         rows.move_on_host::<true>(link, message);
-                        message = message.add(section_bytes(link, rows.bytes));
+                        message = message.wrapping_add(section_bytes(link, rows.bytes));
                     }
                     if let Some(device) = places.device[k] {
                         plan.backend.copy(device, places.host[k], port.bytes, Direction::Up)?;
@@ -230,7 +268,7 @@ impl<B: Backend> Route<B> {
                         *signals.as_ref().packed[slot].lock() = packed.clone()
                     }
                     Wire::Mailbox(outbox, _) if port.transport == Transport::Shared => {
-                        outbox.slots()[slot].copy_from_nonoverlapping(stage, port.bytes);
+                        outbox.place(number).copy_from_nonoverlapping(stage, port.bytes);
                     }
                     _ => {}
                 }
@@ -240,9 +278,10 @@ impl<B: Backend> Route<B> {
         Ok(())
     }
 
-    /// Waits for the queue, which frees the slots that it was reading.
+    /// Waits for the queue, which frees the slots that it was reading. A kernel's fault is left for the user's
+    /// next wait, so that it does not put the ranks out of step.
     fn settle(&mut self) -> Result<()> {
-        self.backend.synchronize()?;
+        self.backend.record_event()?.wait()?;
         self.slots =
             self.slots.map(|slot| if let Slot::Unpacking = slot { Slot::Free } else { slot });
         self.release();
@@ -259,10 +298,8 @@ impl<B: Backend> Route<B> {
                 .find(|&number| is_taken(self.slots[slot_of(number)]))
                 .unwrap_or(self.begun)
         };
-        let (unfinished, in_use) = (
-            oldest(|slot| matches!(slot, Slot::Begun(..))),
-            oldest(|slot| !matches!(slot, Slot::Free)),
-        );
+        let (unfinished, in_use) =
+            (oldest(|slot| matches!(slot, Slot::Begun(..))), oldest(|slot| slot != Slot::Free));
         for port in &self.incoming.ports {
             if let Wire::Mailbox(inbox, signals) = &port.wire {
                 inbox.release_before(if signals.is_some() { unfinished } else { in_use });
@@ -272,14 +309,18 @@ impl<B: Backend> Route<B> {
 
     /// Waits until the messages of an exchange can be read on one side, and those that it sent have left.
     #[inline]
-    fn receive(&mut self, plan: &Plan<B>, call: Call, number: u64, on_host: bool) -> Result<()> {
+    fn receive(&mut self, plan: &Plan<B>, number: u64, on_host: bool) -> Result<()> {
+        let call = &self.calls[slot_of(number)];
         let ([outgoing, incoming], slot) = (self.way.ends(&plan.graph), slot_of(number));
         let mut span = Span::open(Activity::Exchange, self.way.names()[3], 0);
         let Side { ports, places } = &mut self.incoming;
         for (k, (port, link)) in ports.iter_mut().zip(&incoming.links).enumerate() {
             match &mut port.wire {
                 Wire::Mailbox(inbox, _) => {
-                    plan.comm.wait(link.rank, call, || Ok(inbox.has_come(number)))?
+                    plan.comm.wait(link.rank, call, || Ok(inbox.has_come(number)))?;
+                    if B::UNIFIED {
+                        places[slot].host[k] = inbox.place(number);
+                    }
                 }
                 Wire::Channel(channel) => {
                     plan.comm.wait(link.rank, call, || channel.is_done(slot))?
@@ -296,7 +337,8 @@ impl<B: Backend> Route<B> {
                         plan.backend.wait_event(&signals.as_ref().packed[slot].lock())?
                     }
                     Wire::Mailbox(inbox, _) if port.transport == Transport::Shared => {
-                        inbox.slots()[slot]
+                        inbox
+                            .place(number)
                             .copy_to_nonoverlapping(places[slot].host[k], port.bytes);
                     }
                     _ => {}
@@ -332,12 +374,10 @@ impl<B: Backend> Route<B> {
             return unpack(places);
         }
         let slot = slot_of(number);
-        self.unless_failed(|route| match route.slots[slot] {
-            Slot::Begun(call, _) => route.receive(plan, call, number, on_host),
-            _ => unreachable!("an exchange that is wanted has its slot, or is aside"),
-        })?;
+        self.unless_failed(|route| route.receive(plan, number, on_host))?;
         let unpacked = unpack(&self.incoming.places[slot]);
-        self.unless_failed(|route| route.hand_back(slot, on_host)).and(unpacked)
+        self.unless_failed(|route| route.hand_back(slot, on_host))?;
+        unpacked
     }
 
     #[inline]
@@ -363,7 +403,7 @@ impl<B: Backend> Route<B> {
             &mut self.slots[slot_of(number)],
         ) {
             (Some((holder, _)), _) => *holder = None,
-            (None, Slot::Begun(_, is_wanted)) => *is_wanted = false,
+            (None, Slot::Begun(is_wanted)) => *is_wanted = false,
             (None, _) => {}
         }
     }

@@ -69,8 +69,8 @@ where
 }
 
 impl<T: Element, B: Backend> Part<'_, T, B> {
-    /// Makes some items ready on one side, moving no others.
-    #[inline]
+    /// Makes some items ready on one side, moving no others. With one side only, all can be written.
+    #[inline(always)]
     pub(super) fn open(
         &mut self,
         backend: &B,
@@ -78,6 +78,14 @@ impl<T: Element, B: Backend> Part<'_, T, B> {
         on_host: bool,
         writes: bool,
     ) -> Result<Rows> {
+        let rows = |first: *mut T| Rows {
+            first: first.cast(),
+            bytes: self.width * size_of::<T>(),
+            align: align_of::<T>(),
+        };
+        if B::UNIFIED && on_host {
+            return Ok(rows(self.view.host_mut()?.as_mut_ptr()));
+        }
         let mut span = self.view.slice_mut(items.start * self.width..items.end * self.width)?;
         let first = match (on_host, writes) {
             (true, false) => span.host()?.as_ptr().cast_mut(),
@@ -85,8 +93,7 @@ impl<T: Element, B: Backend> Part<'_, T, B> {
             (false, false) => span.view().device_ptr(backend, Location::caller())?.cast_mut(),
             (false, true) => span.into_device_ptr(backend, false, Location::caller())?,
         };
-        let first = first.wrapping_sub(items.start * self.width).cast();
-        Ok(Rows { first, bytes: self.width * size_of::<T>(), align: align_of::<T>() })
+        Ok(rows(first.wrapping_sub(items.start * self.width)))
     }
 }
 
@@ -151,6 +158,7 @@ impl<B: Backend> Visitor<B> for Unpacker<'_, B> {
         unsafe {
             if B::UNIFIED || self.on_host {
                 self.sections(side)
+                    .filter(|(_, message)| !message.is_null())
                     .for_each(|(link, message)| rows.move_on_host::<false>(link, message));
             } else {
                 rows.move_on_device::<false>(

@@ -113,7 +113,7 @@ impl Layout {
             return Err(Error::DifferentLayouts);
         }
         let identities: Vec<_> = parts.iter().map(|part| part.0.identity).collect();
-        comm.combine(comm.begin("a join of layouts", identities)?, &mut [], |_, _| {})?;
+        comm.combine(comm.begin("a join of layouts", identities), &mut [], |_, _| {})?;
 
         let len = parts.iter().map(|part| part.len()).sum();
         let mistake = Mistake::in_count(comm, len);
@@ -150,7 +150,7 @@ impl Layout {
         )?;
         Ok(Self::assemble(
             comm,
-            comm.begin(MAKING, ())?.number,
+            comm.begin(MAKING, ()).number,
             len,
             Links::new(sent),
             Links::new(copies),

@@ -42,23 +42,24 @@ pub(super) fn find_sources(
 ) -> Result<Vec<(usize, usize)>> {
     agree(comm, Mistake::in_count(comm, owned.len() + ghosts.len()))?;
 
-    let mut owners = send_home(comm, owned)?;
-    let questions = send_home(comm, ghosts)?;
-    owners.sort_unstable();
+    let (owners, questions) = (send_home(comm, owned)?, send_home(comm, ghosts)?);
     let mut mistake = owners
         .windows(2)
         .find(|pair| pair[0].id == pair[1].id)
         .map(|pair| Mistake::owned_twice(pair[0].id, pair[0].rank as usize, pair[1].rank as usize));
 
-    let mut answers = BTreeMap::<usize, Vec<Source>>::new();
+    let (mut answers, mut later) =
+        (BTreeMap::<usize, Vec<Source>>::new(), owners.into_iter().peekable());
     for Entry { id, rank, position: ghost } in questions {
-        match owners.binary_search_by_key(&id, |entry| entry.id).map(|found| owners[found]) {
-            Ok(Entry { rank: owner, position: item, .. }) => {
+        while later.next_if(|entry| entry.id < id).is_some() {}
+        match later.peek().filter(|entry| entry.id == id) {
+            Some(&Entry { rank: owner, position: item, .. }) => {
                 answers.entry(rank as usize).or_default().push(Source { owner, ghost, item });
             }
-            Err(_) => Mistake::unowned(id, rank as usize).note(&mut mistake),
+            None => Mistake::unowned(id, rank as usize).note(&mut mistake),
         }
     }
+    drop(later);
     agree(comm, mistake)?;
     let mut sources = vec![(0, 0); ghosts.len()];
     for Source { owner, ghost, item } in
@@ -69,12 +70,15 @@ pub(super) fn find_sources(
     Ok(sources)
 }
 
-/// Sends each id to its home, and returns those whose home this rank is.
+/// Sends each id to its home, and returns those whose home this rank is, in order.
 fn send_home(comm: &Comm, ids: &[u64]) -> Result<Vec<Entry>> {
     let mut lists = BTreeMap::<usize, Vec<Entry>>::new();
     for (position, &id) in (0..).zip(ids) {
         let home = FxBuildHasher.hash_one(id / RUN) as usize % comm.size();
         lists.entry(home).or_default().push(Entry { id, rank: comm.rank() as u32, position });
     }
-    Ok(comm.exchange(lists)?.into_iter().flat_map(|(_, entries)| entries).collect())
+    let mut entries =
+        Vec::from_iter(comm.exchange(lists)?.into_iter().map(|(_, entries)| entries)).concat();
+    entries.sort_unstable();
+    Ok(entries)
 }

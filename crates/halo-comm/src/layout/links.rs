@@ -35,6 +35,11 @@ impl Links {
         Self { links, span: least.min(end) as usize..end as usize, len }
     }
 
+    /// The number of the link with a rank.
+    pub(crate) fn position(&self, rank: usize) -> Option<usize> {
+        self.links.binary_search_by_key(&rank, |link| link.rank).ok()
+    }
+
     pub(crate) fn items(&self) -> impl Iterator<Item = usize> {
         self.links.iter().flat_map(|link| &link.items).map(|&item| item as usize)
     }

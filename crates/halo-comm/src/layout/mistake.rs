@@ -58,7 +58,7 @@ impl Mistake {
 pub(super) fn agree(comm: &Comm, mistake: Option<Mistake>) -> Result<()> {
     let mut least = [mistake.unwrap_or(Mistake([u64::MAX; 5]))];
     let read = |words: &[u32]| bytemuck::pod_read_unaligned::<Mistake>(bytemuck::cast_slice(words));
-    let call = comm.begin(super::MAKING, ())?;
+    let call = comm.begin(super::MAKING, ());
     comm.combine(call, bytemuck::cast_slice_mut(&mut least), |ours, theirs| {
         if read(theirs) < read(ours) {
             ours.copy_from_slice(theirs);

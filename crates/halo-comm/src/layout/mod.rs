@@ -17,7 +17,10 @@ use aureole_memory_core::Backend;
 pub use build::Neighbour;
 pub(crate) use links::{Link, Links};
 
-use crate::{Comm, exchange::Plan};
+use crate::{
+    Comm,
+    exchange::{Plan, Step},
+};
 
 const MAKING: &str = "the making of a layout";
 
@@ -29,6 +32,7 @@ pub struct Layout(Rc<Items>);
 pub(crate) struct Items {
     /// A [`Plan`] for each queue that has used this layout.
     plans: RefCell<Vec<Rc<dyn Any>>>,
+    step: Step,
     comm: Comm,
     len: usize,
     front: usize,
@@ -62,6 +66,7 @@ impl Layout {
         let graph = Rc::new(Graph { sent, copies, scattered });
         Self(Rc::new(Items {
             plans: RefCell::default(),
+            step: Step::default(),
             comm: comm.clone(),
             len,
             front,
@@ -104,6 +109,10 @@ impl Layout {
 
     pub(crate) fn identity(&self) -> u64 {
         self.0.identity
+    }
+
+    pub(crate) fn step(&self) -> &Step {
+        &self.0.step
     }
 
     pub(crate) fn graph(&self) -> &Graph {

@@ -3,6 +3,10 @@
 //! There are two slots, used in turn. The sender fills one where it lies, and then stores the number of
 //! messages so far just after it, so that a short message and its number cross as one cache line. The
 //! receiver counts the messages that it has done with, and the sender stays within two of that.
+//!
+//! Two ranks whose messages go in step can [pair](Inbox::pair) their mailboxes. Then each replies in the slot that
+//! it has read, whose lines are in its own cache. So a line moves between the cores once for each message, not
+//! twice, and nobody asks for room.
 
 use std::{
     ptr::NonNull,
@@ -66,6 +70,12 @@ pub(crate) fn slot_of(message: u64) -> usize {
     (message % 2) as usize
 }
 
+/// Which of two paired mailboxes has a message: the receiver's own, or the sender's.
+#[inline]
+fn turn_of(message: u64) -> usize {
+    slot_of(message / 2)
+}
+
 /// A line for the receiver's count and for whether the sender has left, and then the slots.
 #[derive(Clone, Copy)]
 struct Memory {
@@ -83,8 +93,8 @@ impl Memory {
     }
 
     #[inline]
-    fn slot(self, slot: usize) -> *mut u8 {
-        self.start.as_ptr().wrapping_add(Self::offset(self.bytes, slot))
+    fn place(self, message: u64) -> *mut u8 {
+        self.start.as_ptr().wrapping_add(Self::offset(self.bytes, slot_of(message)))
     }
 
     #[inline]
@@ -122,7 +132,8 @@ impl Protocol for Memory {
 
 /// The receiver's end. When it has been dropped, its memory stays until the sender's has been too.
 pub(crate) struct Inbox {
-    memory: Memory,
+    /// For each turn. They are the same unless it is paired.
+    memory: [Memory; 2],
     number: u64,
     owners: Vec<Owner>,
     network: Rc<dyn Network>,
@@ -141,12 +152,23 @@ impl Inbox {
             word.store(0, Release);
         }
         memory.sender_has_left().store(0, Release);
-        Some(Self { memory, number, owners: vec![owner], network: network.clone() })
+        Some(Self { memory: [memory; 2], number, owners: vec![owner], network: network.clone() })
     }
 
     /// What the sender opens it by.
     pub(crate) fn number(&self) -> u64 {
         self.number
+    }
+
+    /// Pairs this with the mailbox that goes the other way.
+    ///
+    /// # Safety
+    ///
+    /// The two have one size and no messages yet, are dropped together, and the other rank pairs its ends too.
+    /// This rank fills the place of a message only when it has done with the one that came two before.
+    pub(crate) unsafe fn pair(&mut self, outbox: &mut Outbox) {
+        (self.memory[1], outbox.memory[1]) = (outbox.memory[0], self.memory[0]);
+        outbox.taken = u64::MAX / 2;
     }
 
     /// Keeps other memory for as long as the sender may use the mailbox.
@@ -155,25 +177,25 @@ impl Inbox {
     }
 
     #[inline]
-    pub(crate) fn slots(&self) -> [*mut u8; 2] {
-        [0, 1].map(|slot| self.memory.slot(slot))
+    pub(crate) fn place(&self, message: u64) -> *mut u8 {
+        self.memory[turn_of(message)].place(message)
     }
 
     #[inline]
     pub(crate) fn has_come(&self, message: u64) -> bool {
-        self.memory.has_come(message)
+        self.memory[turn_of(message)].has_come(message)
     }
 
     /// Lets the sender overwrite all messages before this one.
     #[inline]
     pub(crate) fn release_before(&self, message: u64) {
-        self.memory.release_before(message);
+        self.memory[0].release_before(message);
     }
 }
 
 impl Drop for Inbox {
     fn drop(&mut self) {
-        let memory = self.memory;
+        let memory = self.memory[0];
         let is_done = Box::new(move || { memory }.sender_has_left().load(Acquire) != 0);
         self.network.keep(Remains { is_done, _owners: std::mem::take(&mut self.owners) });
     }
@@ -181,7 +203,7 @@ impl Drop for Inbox {
 
 /// The sender's end.
 pub(crate) struct Outbox {
-    memory: Memory,
+    memory: [Memory; 2],
     taken: u64,
     network: Rc<dyn Network>,
 }
@@ -192,31 +214,31 @@ impl Outbox {
     /// The receiver has made an [`Inbox`] with this number and size, on which no other has been opened.
     pub(crate) unsafe fn open(comm: &Comm, receiver: usize, number: u64, bytes: usize) -> Self {
         let memory = Memory { start: comm.network().reach(receiver, number), bytes };
-        Self { memory, taken: 0, network: comm.network().clone() }
+        Self { memory: [memory; 2], taken: 0, network: comm.network().clone() }
     }
 
     #[inline]
-    pub(crate) fn slots(&self) -> [*mut u8; 2] {
-        [0, 1].map(|slot| self.memory.slot(slot))
+    pub(crate) fn place(&self, message: u64) -> *mut u8 {
+        self.memory[turn_of(message)].place(message)
     }
 
     /// Whether the slot of a message may be filled.
     #[inline]
     pub(crate) fn has_room(&mut self, message: u64) -> bool {
-        self.memory.has_room(message, &mut self.taken)
+        self.memory[0].has_room(message, &mut self.taken)
     }
 
     /// Hands over a message that has been put in its slot.
     #[inline]
     pub(crate) fn post(&mut self, message: u64) {
-        self.memory.post(message);
+        self.memory[turn_of(message)].post(message);
     }
 }
 
 impl Drop for Outbox {
     fn drop(&mut self) {
         if self.network.is_open() {
-            self.memory.sender_has_left().store(1, Release);
+            self.memory[0].sender_has_left().store(1, Release);
         }
     }
 }
@@ -289,5 +311,40 @@ mod tests {
                 sender.join().unwrap();
             });
         }
+    }
+
+    /// Each rank has two exchanges in flight, and reads a message as late as it may.
+    #[test]
+    fn paired_mailboxes_need_no_room_to_be_asked_for() {
+        const MESSAGES: u64 = 5;
+        let rank = |own: usize, mailboxes: Arc<[Model; 2]>| {
+            for message in 0..MESSAGES + 2 {
+                if let Some(earlier) = message.checked_sub(2) {
+                    let mailbox = &mailboxes[own ^ turn_of(earlier)];
+                    while !mailbox.has_come(earlier) {
+                        thread::yield_now();
+                    }
+                    // SAFETY: the model checks it.
+                    let found = mailbox.slots[slot_of(earlier)].with(|slot| unsafe { *slot });
+                    assert_eq!(found, 10 * earlier + 1 - own as u64);
+                }
+                if message < MESSAGES {
+                    let mailbox = &mailboxes[own ^ 1 ^ turn_of(message)];
+                    // SAFETY: the model checks it.
+                    mailbox.slots[slot_of(message)]
+                        .with_mut(|slot| unsafe { *slot = 10 * message + own as u64 });
+                    mailbox.post(message);
+                }
+            }
+        };
+        let mut model = loom::model::Builder::new();
+        model.preemption_bound = Some(3);
+        model.check(move || {
+            let mailboxes = Arc::new(<[Model; 2]>::default());
+            let shared = mailboxes.clone();
+            let other = thread::spawn(move || rank(1, shared));
+            rank(0, mailboxes);
+            other.join().unwrap();
+        });
     }
 }

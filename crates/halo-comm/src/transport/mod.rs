@@ -69,9 +69,20 @@ pub(crate) struct Remains {
     pub(crate) _owners: Vec<Owner>,
 }
 
+impl Remains {
+    /// Adds to those that are kept, and frees the ones that are done.
+    fn renew(kept: &mut Vec<Self>, new: Option<Self>) {
+        kept.extend(new);
+        kept.retain(|remains| !(remains.is_done)());
+    }
+}
+
 /// One end of a channel, which moves messages of one size, from or to either of two buffers.
 pub(crate) struct End {
     pub(crate) sends: bool,
+    /// Whether no message comes back, to keep the sender from running ahead without limit.
+    #[cfg_attr(not(feature = "mpi"), expect(dead_code, reason = "threads have no eager sends"))]
+    pub(crate) is_one_way: bool,
     pub(crate) other: usize,
     /// The receiver's number for the channel.
     pub(crate) tag: u64,
@@ -85,6 +96,19 @@ pub(crate) trait Channel {
     ///
     /// The buffer's last message is done, and until this one is, nothing else writes it or reads what it receives.
     unsafe fn start(&mut self, buffer: usize) -> Result<()>;
+
+    /// Starts a buffer's next message in other memory of the same size, if this receiving end can.
+    ///
+    /// # Safety
+    ///
+    /// That of [`start`](Self::start). The memory stays until the message is done or [withdrawn](Self::withdraw),
+    /// and no other message is started before then.
+    unsafe fn receive_at(&mut self, _buffer: usize, _memory: *mut u8) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Returns once nothing more will be written to the memory of [`receive_at`](Self::receive_at).
+    fn withdraw(&mut self) {}
 
     /// Whether the last message of a buffer, if any, has left it or filled it.
     fn is_done(&mut self, buffer: usize) -> Result<bool>;

@@ -36,7 +36,7 @@ struct Process {
     ranks: Vec<Address>,
     tags: AtomicU64,
     /// By tag, the channels of which only one end has been made.
-    half_made: Mutex<HashMap<u64, Arc<Mutex<Started>>>>,
+    half_made: Mutex<HashMap<u64, Arc<Mutex<Pipe>>>>,
 }
 
 struct Rank {
@@ -160,10 +160,11 @@ impl Network for Rank {
 
     unsafe fn channel(&self, end: End, owner: Owner) -> Result<Box<dyn Channel>> {
         let mut half_made = self.process.half_made.lock();
-        let started = half_made
+        let pipe = half_made
             .remove(&end.tag)
             .unwrap_or_else(|| half_made.entry(end.tag).or_default().clone());
-        Ok(Box::new(Copier { end, started, _owner: owner }))
+        pipe.lock().owners.push(owner);
+        Ok(Box::new(Copier { end, pipe }))
     }
 
     fn takes(&self, _: GpuVendor) -> bool {
@@ -179,7 +180,7 @@ impl Network for Rank {
     }
 
     fn allocate(&self, bytes: usize) -> Option<(u64, Owner)> {
-        self.process.ranks[self.rank].remains.lock().retain(|remains| !(remains.is_done)());
+        Remains::renew(&mut self.process.ranks[self.rank].remains.lock(), None);
         let mut lines = Vec::<Line>::new();
         lines.try_reserve_exact(bytes.div_ceil(size_of::<Line>())).ok()?;
         Some((lines.as_mut_ptr().expose_provenance() as u64, Arc::new(lines)))
@@ -190,28 +191,33 @@ impl Network for Rank {
     }
 
     fn keep(&self, remains: Remains) {
-        self.process.ranks[self.rank].remains.lock().push(remains);
+        Remains::renew(&mut self.process.ranks[self.rank].remains.lock(), Some(remains));
     }
 }
 
-/// The addresses of a channel's buffers that wait for the other end: the receiver's, and the sender's.
-type Started = [VecDeque<usize>; 2];
+/// What the ends of a channel share, so that a message outlives the end that started it.
+#[derive(Default)]
+struct Pipe {
+    /// The addresses of the buffers that wait for the other end: the receiver's, and the sender's.
+    started: [VecDeque<usize>; 2],
+    owners: Vec<Owner>,
+}
 
 /// One end of a channel, in which whichever end starts later makes the copy. It stands in for MPI between
 /// ranks that pretend to be on different nodes.
 struct Copier {
     end: End,
-    started: Arc<Mutex<Started>>,
-    _owner: Owner,
+    pipe: Arc<Mutex<Pipe>>,
 }
 
 impl Channel for Copier {
     unsafe fn start(&mut self, buffer: usize) -> Result<()> {
-        let (End { sends, buffers, bytes, .. }, mut started) = (&self.end, self.started.lock());
+        let (End { sends, buffers, bytes, .. }, started) =
+            (&self.end, &mut self.pipe.lock().started);
         let ours = buffers[buffer];
         match started[usize::from(!sends)].pop_front().map(ptr::with_exposed_provenance_mut) {
             None => started[usize::from(*sends)].push_back(ours.expose_provenance()),
-            // SAFETY: the other end has started its buffer, and takes this lock before it frees it.
+            // SAFETY: the other end has started its buffer, which the pipe keeps.
             Some(theirs) => unsafe {
                 if *sends { ours.copy_to(theirs, *bytes) } else { ours.copy_from(theirs, *bytes) }
             },
@@ -220,13 +226,7 @@ impl Channel for Copier {
     }
 
     fn is_done(&mut self, buffer: usize) -> Result<bool> {
-        Ok(!self.started.lock()[usize::from(self.end.sends)]
+        Ok(!self.pipe.lock().started[usize::from(self.end.sends)]
             .contains(&self.end.buffers[buffer].addr()))
-    }
-}
-
-impl Drop for Copier {
-    fn drop(&mut self) {
-        self.started.lock()[usize::from(self.end.sends)].clear();
     }
 }

@@ -4,7 +4,7 @@ use std::{
     cell::{Cell, RefCell},
     collections::HashSet,
     ffi::c_int,
-    mem, ptr,
+    process, ptr,
     rc::Rc,
 };
 
@@ -14,7 +14,7 @@ use mpi::{
 };
 use smallvec::SmallVec;
 
-use super::{PIECE, call, is_complete};
+use super::{PIECE, call, check, is_complete};
 use crate::{
     Result,
     transport::{Channel, End, Owner},
@@ -58,7 +58,13 @@ impl Requests {
     }
 }
 
-struct Persistent(Option<Requests>, Rc<Channels>);
+struct Persistent {
+    requests: Option<Requests>,
+    /// An active receive into other memory, and the buffer that it stands for.
+    elsewhere: Option<(usize, MPI_Request)>,
+    end: End,
+    channels: Rc<Channels>,
+}
 
 impl Channels {
     /// # Safety
@@ -104,32 +110,27 @@ impl Channels {
                 // SAFETY: the caller's, and the output is valid.
                 unsafe {
                     let (mut request, byte) = (ffi::RSMPI_REQUEST_NULL, ffi::RSMPI_UINT8_T);
-                    match end.sends {
-                        true => call!(MPI_Send_init(
-                            data,
-                            len,
-                            byte,
-                            other,
-                            tag,
-                            self.comm,
-                            &mut request
-                        ))?,
-                        false => call!(MPI_Recv_init(
-                            data,
-                            len,
-                            byte,
-                            other,
-                            tag,
-                            self.comm,
-                            &mut request
-                        ))?,
+                    if end.sends {
+                        let init =
+                            if end.is_one_way { ffi::MPI_Ssend_init } else { ffi::MPI_Send_init };
+                        check(
+                            "MPI_Send_init",
+                            init(data, len, byte, other, tag, self.comm, &mut request),
+                        )?;
+                    } else {
+                        call!(MPI_Recv_init(data, len, byte, other, tag, self.comm, &mut request))?;
                     }
                     each.push(request);
                 }
             }
         }
         self.tags_in_use.borrow_mut().extend(requests.tag);
-        Ok(Box::new(Persistent(Some(requests), self.clone())))
+        Ok(Box::new(Persistent {
+            requests: Some(requests),
+            elsewhere: None,
+            end,
+            channels: self.clone(),
+        }))
     }
 
     /// Frees the dropped ends that MPI has done with, and returns whether that is all of them.
@@ -167,7 +168,7 @@ impl Channels {
 impl Persistent {
     #[inline]
     fn requests(&mut self) -> &mut Requests {
-        self.0.as_mut().expect("only a drop takes them")
+        self.requests.as_mut().expect("only a drop takes them")
     }
 }
 
@@ -179,17 +180,61 @@ impl Channel for Persistent {
         each[buffer].iter_mut().try_for_each(|request| unsafe { call!(MPI_Start(request)) })
     }
 
+    unsafe fn receive_at(&mut self, buffer: usize, memory: *mut u8) -> Result<bool> {
+        let End { other, tag, bytes, .. } = self.end;
+        if bytes <= PIECE {
+            let (other, tag, comm) = (other as c_int, tag as c_int, self.channels.comm);
+            // SAFETY: the caller's, and the output is valid.
+            unsafe {
+                let (mut request, byte) = (ffi::RSMPI_REQUEST_NULL, ffi::RSMPI_UINT8_T);
+                call!(MPI_Irecv(
+                    memory.cast(),
+                    bytes as c_int,
+                    byte,
+                    other,
+                    tag,
+                    comm,
+                    &mut request
+                ))?;
+                self.elsewhere = Some((buffer, request));
+            }
+        }
+        Ok(bytes <= PIECE)
+    }
+
+    fn withdraw(&mut self) {
+        let Some((_, mut request)) = self.elsewhere.take() else { return };
+        // SAFETY: the request is an active receive, or null if its test has failed.
+        let outcome = unsafe {
+            if request.0 == ffi::RSMPI_REQUEST_NULL.0 {
+                return;
+            }
+            call!(MPI_Cancel(&mut request))
+                .and_then(|()| call!(MPI_Wait(&mut request, ffi::RSMPI_STATUS_IGNORE)))
+        };
+        if let Err(error) = outcome {
+            eprintln!("aureole: MPI may still write an array that it was lent: {error}");
+            process::abort();
+        }
+    }
+
     fn is_done(&mut self, buffer: usize) -> Result<bool> {
+        if let Some((_, request)) = self.elsewhere.as_mut().filter(|(its, _)| *its == buffer) {
+            if !is_complete(request)? {
+                return Ok(false);
+            }
+            self.elsewhere = None;
+        }
         self.requests().is_done(buffer)
     }
 }
 
 impl Drop for Persistent {
     fn drop(&mut self) {
-        self.1.dropped.borrow_mut().extend(mem::take(&mut self.0));
+        self.channels.dropped.borrow_mut().extend(self.requests.take());
         if !environment::is_finalized() {
             // An error will come again at the next poll.
-            _ = self.1.reap();
+            _ = self.channels.reap();
         }
     }
 }

@@ -12,7 +12,7 @@ use std::{
     ptr::NonNull,
     rc::Rc,
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use aureole_memory_core::{GpuVendor, profile::hooks};
@@ -32,6 +32,9 @@ const EARLIER_PIECE: c_int = 1;
 const TELL_ME_WHEN_YOU_END: c_int = 2;
 const I_HAVE_ENDED: c_int = 3;
 const MY_PROFILE: c_int = 4;
+
+/// How long an ending rank lets the messages of its unfinished exchanges move, before it says that it has ended.
+const GRACE: Duration = Duration::from_secs(3);
 
 pub(super) struct Session {
     state: RefCell<State>,
@@ -163,17 +166,20 @@ impl Session {
 
     /// Discards what arrives until every rank has had all its sends completed and called this.
     fn drain(&self, answer: bool) -> Result<()> {
-        let mut barrier = None;
+        let (mut barrier, mut first_asked) = (None, None);
         loop {
             while self.poll()?.is_some() || self.receive(self.channels.comm)?.is_some() {}
-            let to_tell = mem::take(&mut self.state.borrow_mut().to_tell);
-            for rank in to_tell.into_iter().filter(|_| answer) {
-                self.start_send(rank, I_HAVE_ENDED, Vec::new())?;
-            }
-            if barrier.is_none()
-                && self.state.borrow().sending.is_empty()
-                && self.channels.reap()?
+            let is_idle = self.channels.reap()?;
+            let is_asked = answer && !self.state.borrow().to_tell.is_empty();
+            if is_asked
+                && (is_idle || first_asked.get_or_insert_with(Instant::now).elapsed() > GRACE)
             {
+                let to_tell = mem::take(&mut self.state.borrow_mut().to_tell);
+                to_tell
+                    .into_iter()
+                    .try_for_each(|rank| self.start_send(rank, I_HAVE_ENDED, Vec::new()))?;
+            }
+            if barrier.is_none() && is_idle && self.state.borrow().sending.is_empty() {
                 // SAFETY: the output is valid.
                 unsafe {
                     call!(MPI_Ibarrier(self.letters, barrier.insert(ffi::RSMPI_REQUEST_NULL)))?
@@ -262,7 +268,7 @@ impl Network for Session {
     }
 
     fn keep(&self, remains: Remains) {
-        self.window.keep(remains);
+        self.window.keep(Some(remains));
     }
 }
 

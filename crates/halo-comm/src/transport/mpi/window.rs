@@ -146,7 +146,7 @@ impl Window {
 
     pub(super) fn allocate(&self, bytes: usize) -> Option<(u64, Owner)> {
         self.window?;
-        self.remains.borrow_mut().retain(|remains| !(remains.is_done)());
+        self.keep(None);
         let range =
             self.free.lock().allocate_range(bytes.checked_next_multiple_of(ALIGNMENT)?).ok()?;
         Some((range.start as u64, Arc::new(Lease(range, self.free.clone()))))
@@ -157,8 +157,8 @@ impl Window {
         unsafe { self.start_of(rank).expect("the rank is near").add(offset as usize) }
     }
 
-    pub(super) fn keep(&self, remains: Remains) {
-        self.remains.borrow_mut().push(remains);
+    pub(super) fn keep(&self, remains: Option<Remains>) {
+        Remains::renew(&mut self.remains.borrow_mut(), remains);
     }
 
     /// *Collective.*

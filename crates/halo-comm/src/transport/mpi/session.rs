@@ -268,7 +268,8 @@ impl Network for Session {
     }
 
     fn keep(&self, remains: Remains) {
-        self.window.keep(Some(remains));
+        // Once MPI has ended, the window that would say when they are done has gone.
+        if self.is_open() { self.window.keep(Some(remains)) } else { mem::forget(remains) }
     }
 }
 

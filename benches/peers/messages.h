@@ -2,7 +2,7 @@
 
 #pragma once
 
-#define OMPI_SKIP_MPICXX
+#define OMPI_SKIP_MPICXX 1
 #include <mpi.h>
 
 #include <cstdlib>

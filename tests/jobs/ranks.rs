@@ -117,6 +117,12 @@ pub fn add_failures(suite: &mut Suite) {
         let Output { status, stderr, .. } = run_job(4, "adopted");
         assert!(status.success(), "{}", String::from_utf8_lossy(&stderr));
     });
+    suite.add("mpi1::an_mpi_with_cuda_switched_off_is_not_aware", &[&feature, &launcher], || {
+        let variables = [(JOB, "unaware"), ("OMPI_MCA_opal_cuda_support", "0")];
+        let Output { status, stderr, .. } =
+            mpirun(1).arg(env::current_exe().unwrap()).envs(variables).output().unwrap();
+        assert!(status.success(), "{}", String::from_utf8_lossy(&stderr));
+    });
     let large = Need::new(
         "large",
         env::var("AUREOLE_TEST_LARGE")
@@ -178,6 +184,10 @@ pub fn as_mpi_rank() -> Option<std::process::ExitCode> {
     let run = || {
         if job == "adopted" {
             return adopted();
+        }
+        if job == "unaware" {
+            assert!(!Mpi::init()?.is_gpu_aware(aureole::GpuVendor::Nvidia));
+            return Ok(());
         }
         // The session's own handle is dropped first, and the communicator must outlive it.
         let comm = Mpi::init()?.world();

@@ -83,6 +83,7 @@ pub(crate) struct End {
     /// Whether no message comes back, to keep the sender from running ahead without limit.
     #[cfg_attr(not(feature = "mpi"), expect(dead_code, reason = "threads have no eager sends"))]
     pub(crate) is_one_way: bool,
+    #[cfg_attr(not(feature = "mpi"), expect(dead_code, reason = "threads' tags are unique"))]
     pub(crate) other: usize,
     /// The receiver's number for the channel.
     pub(crate) tag: u64,

@@ -11,12 +11,18 @@ pub(super) fn ask(vendor: GpuVendor, library: &str) -> bool {
     if library.contains("CRAY MPICH") {
         return env::var_os("MPICH_GPU_SUPPORT_ENABLED").is_some_and(|value| value == "1");
     }
+    let process = Library::this();
+    // Open MPI 4's query tells only how it was built, though a parameter can switch CUDA off.
+    // SAFETY: the symbol is the address of that parameter, which is a `bool`.
+    let is_off = unsafe { process.get::<*const bool>("opal_cuda_support").is_ok_and(|on| !**on) };
+    if vendor == GpuVendor::Nvidia && is_off {
+        return false;
+    }
     // Open MPI and MPICH agree on the name for CUDA, and not on the one for ROCm.
     let queries: &[_] = match vendor {
         GpuVendor::Nvidia => &["MPIX_Query_cuda_support"],
         GpuVendor::Amd => &["MPIX_Query_rocm_support", "MPIX_Query_hip_support"],
     };
-    let process = Library::this();
     // SAFETY: each has this signature in the libraries that have it.
     queries.iter().any(|&name| unsafe {
         process.get::<unsafe extern "C" fn() -> c_int>(name).is_ok_and(|query| query() != 0)

@@ -5,13 +5,17 @@ use std::fmt::Debug;
 use crate::{Result, Tests, edge_lengths, for_all, guarded, long_edge_lengths, named, prelude::*};
 
 pub fn tests<B: Backend>() -> Tests<B> {
-    named![
+    let mut tests = named![
         partitions_have_their_known_answers,
         partitions_agree_with_a_serial_loop_at_every_edge,
         partitions_agree_with_a_serial_loop_on_random_input,
         indices_reach_their_setters,
         a_short_output_is_an_error,
-    ]
+    ];
+    if B::UNIFIED {
+        tests.extend::<Tests<B>>(named![items_beyond_the_caches_are_partitioned]);
+    }
+    tests
 }
 
 /// Too slow for a simulator.
@@ -148,6 +152,11 @@ fn partitions_agree_with_a_serial_loop_on_random_input<B: Backend>(dev: &B) -> R
         in_three::<B, f64, 20>(dev, len, percent)
     });
     Ok(())
+}
+
+/// A CPU reads these once, and streams them out.
+fn items_beyond_the_caches_are_partitioned<B: Backend>(dev: &B) -> Result {
+    in_three::<B, f64, 20>(dev, 210_001, 30)
 }
 
 fn partitions_agree_with_a_serial_loop_over_many_tiles<B: Backend>(dev: &B) -> Result {

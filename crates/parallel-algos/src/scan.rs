@@ -9,7 +9,7 @@ use crate::{
     Delivers, Input, Operation, Output, Reducer,
     device::{self, COMMON, SWEEP, check_size},
     ends::{Load, Put, Sink, open_for_all, open_in_place},
-    native::{self, Pass, Run, fold, fold_serially, is_streamed},
+    native::{self, Pass, Run, Stage, fold, fold_serially, is_streamed},
     reduce::of_nothing,
     reducer::OnDevice,
     tuning::{AHEAD_TILES, NEAR_TILES, SWEEP_RESIDENT_BLOCKS, sweep_items, sweep_threads},
@@ -124,7 +124,12 @@ impl<T: Element, O: Operation<T>, I: IndexBody<T>, P: Put<T>, const IS_INCLUSIVE
     }
 
     #[inline(always)]
-    unsafe fn read(&self, positions: Range<usize>, stage: Address<T>, _: Instructions) -> T {
+    unsafe fn read(
+        &self,
+        positions: Range<usize>,
+        Stage { items: stage, .. }: Stage<T>,
+        _: Instructions,
+    ) -> T {
         // SAFETY: the caller's.
         unsafe {
             let items = match self.input.address() {
@@ -140,7 +145,7 @@ impl<T: Element, O: Operation<T>, I: IndexBody<T>, P: Put<T>, const IS_INCLUSIVE
             };
             match 0..positions.len() {
                 _ if positions.end == self.len => self.identity(),
-                all if O::IS_CHEAP => fold(&self.reducer, &items, all),
+                all if O::IS_CHEAP => fold(&self.reducer, &items, all, false),
                 all => fold_serially(&self.reducer, &items, self.identity(), all),
             }
         }
@@ -150,7 +155,7 @@ impl<T: Element, O: Operation<T>, I: IndexBody<T>, P: Put<T>, const IS_INCLUSIVE
     unsafe fn write(
         &self,
         positions: Range<usize>,
-        stage: Address<T>,
+        Stage { items: stage, .. }: Stage<T>,
         before: T,
         _: T,
         instructions: Instructions,

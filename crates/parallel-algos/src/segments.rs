@@ -207,7 +207,7 @@ impl<O: Integer> Path<O> {
                 }
                 end = end.min(steps.end.saturating_sub(segment));
                 start = start.max(steps.start.saturating_sub(segment)).min(end);
-                let state = fold(reducer, input, start..end);
+                let state = fold(reducer, input, start..end, false);
                 if is_inside {
                     output.call((finished(reducer, state), segment));
                 } else if segment == owned.end {

@@ -1,8 +1,6 @@
 //! The sizes that the algorithms are tuned by, with their measurements. Those that shape a float's
 //! rounding depend on lengths and types alone, or on the device, so that results repeat.
 
-use std::ops::Range;
-
 use aureole_memory_core::Shape;
 
 /// A power of two near the square root.
@@ -29,18 +27,30 @@ pub(crate) fn reduce_chunk(len: usize) -> usize {
 /// Items that are read and classed before they are moved. A reduction buffers as many.
 pub(crate) const BLOCK: usize = 256;
 
-/// Items in one unit, which is a multiple of `BLOCK`. Its stage fits the second cache. On 2 EPYC cores,
-/// 16 KiB in place of 64 move times by up to 15% either way.
+/// Items in one unit, which is a multiple of `BLOCK`, and fits the second cache. On 2 EPYC cores, 16 KiB in place
+/// of 64 move times by up to 15% either way, and 256 KiB save 15% on a partition of 200 MB.
 #[inline]
 pub(crate) fn sweep_chunk(len: usize, item_bytes: usize) -> usize {
-    (32 * root(len)).min((64 << 10) / item_bytes).next_multiple_of(BLOCK)
+    let bytes = if len * item_bytes < STREAMED_BYTES { 64 << 10 } else { 256 << 10 };
+    (32 * root(len)).min(bytes / item_bytes).next_multiple_of(BLOCK)
 }
 
 /// The most items in one call, whose chunks' totals then take about 1 GiB.
 pub(crate) const MOST_SWEPT: usize = 1 << 38;
 
-/// Scans of arrays of these sizes take two loops, in which each thread finds its share in its own cache.
-pub(crate) const TWICE_READ_BYTES: Range<usize> = 256 << 10..STREAMED_BYTES;
+/// Whether an array takes two loops, in which each thread finds its share in its own cache. Where 2 EPYC cores
+/// share no cache, that speeds up a partition of 6 MB four times. At 30 MB it is up to 20% slower.
+#[inline]
+pub(crate) fn is_read_twice(bytes: usize, threads: usize) -> bool {
+    threads > 1 && (256 << 10..STREAMED_BYTES.min(threads * (8 << 20))).contains(&bytes)
+}
+
+/// How far ahead an array of `STREAMED_BYTES` or more is asked for. On 2 EPYC cores that saves a partition 5 to 40%,
+/// and a reduction 5 to 10%. In the cache it would cost up to 25%.
+pub(crate) const READ_AHEAD_BYTES: usize = 8192;
+
+/// How far ahead a partition asks for its output. That saves 20% at 30 MB, and costs 3% in the cache.
+pub(crate) const WRITE_AHEAD_BYTES: usize = 2048;
 
 /// Outputs of this size and more are written round the cache.
 pub(crate) const STREAMED_BYTES: usize = 32 << 20;

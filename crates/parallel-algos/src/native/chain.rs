@@ -1,11 +1,11 @@
 //! The single pass that partition, select and scan share on a CPU.
 //!
-//! A thread takes the next chunk, works it into a stage that stays in its cache, and publishes the chunk's
-//! total. It then learns the total of all earlier chunks, and writes the stage out. So memory is read
-//! once, and each kernel runs once for each item.
+//! A thread takes the next chunk, reads it into its cache, and publishes the chunk's total. It then learns the
+//! total of all earlier chunks, and writes the results. So memory is read once, and each kernel runs once for each
+//! item.
 //!
-//! Which thread gets a chunk is then a matter of chance. So where the items fit the caches and need no stage,
-//! one loop finds the totals and another writes, and each thread keeps the share that it has in any loop.
+//! Which thread gets a chunk is then a matter of chance. So where the items are an array that fits the caches, one
+//! loop finds the totals and another writes, and each thread keeps the share that it has in any loop.
 
 use std::{
     hint, mem,
@@ -21,16 +21,26 @@ use aureole_kernel_lang::skeleton::{Address, launch_native};
 use aureole_memory_core::{Backend, Error, Instructions, Result};
 use crossbeam_utils::CachePadded;
 
-use super::Scratch;
-use crate::tuning::{MOST_SWEPT, TWICE_READ_BYTES, sweep_chunk};
+use super::{GROUP, Scratch};
+use crate::tuning::{MOST_SWEPT, is_read_twice, sweep_chunk};
 
 /// Polls before a thread lets others run, in case it has the core of the one that it waits for.
 const SPINS: u32 = 256;
 
+/// The working memory of one chunk.
+#[derive(Clone, Copy)]
+pub(crate) struct Stage<T> {
+    pub(crate) items: Address<T>,
+    /// [`Pass::NOTES`] words for each [`GROUP`] of positions, which always last from `read` to `write`.
+    pub(crate) notes: Address<u64>,
+}
+
 /// What is done with each chunk.
 pub(crate) trait Pass: Copy + Sync {
     type Total: Copy + Send + Sync;
-    type Staged;
+    type Staged: Copy;
+
+    const NOTES: usize = 0;
 
     fn identity(&self) -> Self::Total;
 
@@ -39,11 +49,8 @@ pub(crate) trait Pass: Copy + Sync {
     /// The items of the stage for a chunk of `len` positions.
     fn stage_len(len: usize) -> usize;
 
-    /// Whether `write` needs what `read` has staged.
-    #[inline(always)]
-    fn keeps_stage(&self) -> bool {
-        true
-    }
+    /// Whether `write` needs the items that `read` has staged.
+    fn keeps_stage(&self) -> bool;
 
     /// Returns the total of some positions, and stages what `write` needs.
     ///
@@ -53,18 +60,18 @@ pub(crate) trait Pass: Copy + Sync {
     unsafe fn read(
         &self,
         positions: Range<usize>,
-        stage: Address<Self::Staged>,
+        stage: Stage<Self::Staged>,
         instructions: Instructions,
     ) -> Self::Total;
 
     /// # Safety
     ///
-    /// All but `before` are those of `read`, and `before` is the total of all earlier positions. The stage may
-    /// be another, unless the pass [keeps it](Self::keeps_stage).
+    /// All but `before` are those of `read`, and `before` is the total of all earlier positions. The stage's
+    /// items may be others, unless the pass [keeps them](Self::keeps_stage).
     unsafe fn write(
         &self,
         positions: Range<usize>,
-        stage: Address<Self::Staged>,
+        stage: Stage<Self::Staged>,
         before: Self::Total,
         own: Self::Total,
         instructions: Instructions,
@@ -91,6 +98,11 @@ pub(crate) unsafe fn sweep<P: Pass>(
     let links = links.fill_with(|| Link { own: OnceLock::new(), through: OnceLock::new() });
     let chain =
         &Chain { links, tickets: CachePadded::default(), is_broken: AtomicBool::new(false) };
+    let is_twice = !pass.keeps_stage()
+        && is_read_twice(len * size_of::<P::Staged>(), backend.shape().processors);
+    let notes_len = chunk / GROUP * P::NOTES;
+    let mut all_notes = is_twice.then(|| Scratch::new(links.len() * notes_len));
+    let all_notes = all_notes.as_mut().map(Scratch::address);
     // SAFETY: each chunk has one call of each step, since there is a ticket for each unit.
     let launch = |steps| unsafe {
         launch_native(
@@ -101,7 +113,8 @@ pub(crate) unsafe fn sweep<P: Pass>(
             move |units, instructions| {
                 // No other function sees this copy, so the compiler knows that no store changes it.
                 let (pass, breaker) = (pass, Breaker(&chain.is_broken));
-                let mut stage = Scratch::new(P::stage_len(chunk));
+                let (mut items, mut notes) =
+                    (Scratch::new(P::stage_len(chunk)), Scratch::new(notes_len));
                 for unit in units {
                     // Units come in any order. A thread waits only for lower tickets, which are being worked on.
                     let k = match steps {
@@ -109,25 +122,25 @@ pub(crate) unsafe fn sweep<P: Pass>(
                         _ => unit,
                     };
                     let positions = k * chunk..len.min((k + 1) * chunk);
+                    let notes =
+                        all_notes.map_or(notes.address(), |all| Address(all.at(k * notes_len)));
+                    let stage = Stage { items: items.address(), notes };
                     let own = match chain.links[k].own.get() {
                         Some(&own) => own,
-                        None => pass.read(positions.clone(), stage.address(), instructions),
+                        None => pass.read(positions.clone(), stage, instructions),
                     };
                     if steps == Steps::Read {
                         _ = chain.links[k].own.set(own);
                         continue;
                     }
                     let Some(before) = chain.look_back(pass, k, own) else { break };
-                    pass.write(positions, stage.address(), before, own, instructions);
+                    pass.write(positions, stage, before, own, instructions);
                 }
                 mem::forget(breaker);
             },
         )
     };
-    if !pass.keeps_stage()
-        && TWICE_READ_BYTES.contains(&(len * size_of::<P::Staged>()))
-        && backend.shape().processors > 1
-    {
+    if is_twice {
         launch(Steps::Read)?;
         launch(Steps::Write)?;
     } else {

@@ -1,57 +1,66 @@
 //! Gathers the items of one class, with no branch on any item's class.
 
-use aureole_memory_core::Instructions;
+use std::ops::Range;
+
+use aureole_memory_core::{ALIGNMENT, Instructions};
+
+use super::stream::prefetch;
+use crate::tuning::WRITE_AHEAD_BYTES;
 
 /// Items whose classes make one mask.
-const GROUP: usize = 64;
+pub(crate) const GROUP: usize = 64;
 
-/// The items past its end that a compression may overwrite.
-pub(crate) const SLACK: usize = 16;
-
-/// Copies the items whose class is `wanted` to `to`, in order, and returns how many there are.
+/// A bit for each of these classes that is the `wanted` one.
 ///
 /// # Safety
 ///
-/// There are whole groups of 64 classes, each below 128. There is an item for each. `to` has room
-/// for the wanted ones and [`SLACK`] more. The processor has the
-/// instructions.
+/// Each class is below 128. The processor has the instructions.
+#[inline(always)]
+pub(crate) unsafe fn mask_of(classes: &[u8; GROUP], wanted: u8, instructions: Instructions) -> u64 {
+    match instructions {
+        // SAFETY: the caller's.
+        #[cfg(target_arch = "x86_64")]
+        Instructions::Avx512 => unsafe { x86::mask_512(classes, wanted) },
+        // SAFETY: the caller's.
+        #[cfg(target_arch = "x86_64")]
+        Instructions::Avx2 => unsafe { x86::mask_256(classes, wanted) },
+        _ => mask(classes, wanted),
+    }
+}
+
+/// Copies the items of a group that its mask picks to `to`, in order, and returns the place after them.
+///
+/// # Safety
+///
+/// The places from `to` up to `end` are for these items, and for those of later groups. Only the last group may
+/// have fewer than [`GROUP`] items. The processor has the instructions.
 #[inline(always)]
 pub(crate) unsafe fn compress<T>(
     items: *const T,
-    classes: &[u8],
-    wanted: u8,
-    to: *mut T,
+    mask: u64,
+    Range { start: to, end }: Range<*mut T>,
     instructions: Instructions,
-) -> usize {
-    let mut count = 0;
-    for (group, classes) in classes.as_chunks::<GROUP>().0.iter().enumerate() {
-        // SAFETY: the caller's.
-        unsafe {
-            let (items, to) = (items.add(group * GROUP), to.add(count));
-            let mask = match instructions {
-                #[cfg(target_arch = "x86_64")]
-                Instructions::Avx512 => x86::mask_512(classes, wanted),
-                #[cfg(target_arch = "x86_64")]
-                Instructions::Avx2 => x86::mask_256(classes, wanted),
-                _ => mask(classes, wanted),
-            };
-            // Moving few items one by one is quicker than going over all their words.
-            let is_dense = size_of::<T>() == 4 || mask.count_ones() as usize > size_of::<T>() / 2;
-            match (instructions, size_of::<T>()) {
-                #[cfg(target_arch = "x86_64")]
-                (Instructions::Avx512, 4 | 8 | 12 | 16 | 20 | 24) if is_dense => {
-                    x86::gather_512(items, mask, to)
-                }
-                #[cfg(target_arch = "x86_64")]
-                (Instructions::Avx2, 4 | 8 | 12 | 16) if is_dense => {
-                    x86::gather_256(items, mask, to)
-                }
-                _ => gather(items, mask, to),
-            }
-            count += mask.count_ones() as usize;
+) -> *mut T {
+    let count = mask.count_ones() as usize;
+    // SAFETY: the caller's. A vector is stored whole, but only where later items will overwrite its excess.
+    unsafe {
+        let has_slack = end.addr() - to.add(count).addr() >= ALIGNMENT;
+        // Moving few items one by one is quicker than going over all their words.
+        let is_dense = size_of::<T>() == 4 || count > size_of::<T>() / 2;
+        if is_dense {
+            prefetch(to.wrapping_byte_add(WRITE_AHEAD_BYTES), GROUP);
         }
+        match (instructions, size_of::<T>(), has_slack && is_dense) {
+            #[cfg(target_arch = "x86_64")]
+            (Instructions::Avx512, 4 | 8 | 12 | 16 | 20 | 24, true) => {
+                x86::gather_512(items, mask, to)
+            }
+            #[cfg(target_arch = "x86_64")]
+            (Instructions::Avx2, 4 | 8 | 12 | 16, true) => x86::gather_256(items, mask, to),
+            _ => gather(items, mask, to),
+        }
+        to.add(count)
     }
-    count
 }
 
 #[inline(always)]

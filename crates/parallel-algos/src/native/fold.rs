@@ -5,13 +5,14 @@ use std::{arch::asm, mem::MaybeUninit, ops::Range, ptr};
 use aureole_kernel_lang::skeleton::IndexBody;
 use aureole_memory_core::Value;
 
-use super::Block;
+use super::{Block, read_ahead};
 use crate::{
     Reducer,
     tuning::{BLOCK, LANES},
 };
 
-/// The state of some positions. Its bits depend on their number, and not on the instructions.
+/// The state of some positions. Its bits depend on their number, and not on the instructions. An array that
+/// `is_far` is in no cache.
 ///
 /// # Safety
 ///
@@ -21,6 +22,7 @@ pub(crate) unsafe fn fold<T: Value, R: Reducer<T>, K: IndexBody<T>>(
     reducer: &R,
     body: &K,
     Range { mut start, end }: Range<usize>,
+    is_far: bool,
 ) -> R::State {
     let rows_end = if R::COMMUTES { end - (end - start) % LANES } else { start };
     let mut state = reducer.identity();
@@ -41,6 +43,9 @@ pub(crate) unsafe fn fold<T: Value, R: Reducer<T>, K: IndexBody<T>>(
                     );
                 }
                 for row in 0..len / LANES {
+                    if let Some(array) = body.address().filter(|_| is_far) {
+                        read_ahead(array.at(start + row * LANES), LANES);
+                    }
                     for lane in 0..LANES {
                         let k = row * LANES + lane;
                         let value = match is_direct {

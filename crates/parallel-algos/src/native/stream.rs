@@ -1,11 +1,33 @@
-//! Stores that go round the cache, which saves reading each line before it is overwritten.
+//! Moves what is not in the cache: by asking early, or by stores that go round it, which saves reading each line
+//! before it is overwritten.
 
-use crate::tuning::STREAMED_BYTES;
+#[cfg(target_arch = "x86_64")]
+use aureole_memory_core::ALIGNMENT;
+
+use crate::tuning::{READ_AHEAD_BYTES, STREAMED_BYTES};
 
 /// Whether this many items are too many to stay in a cache.
 #[inline(always)]
 pub(crate) fn is_streamed<T>(len: usize) -> bool {
     len >= STREAMED_BYTES / size_of::<T>()
+}
+
+/// Asks for as many items as are about to be read, further on in their array.
+#[inline(always)]
+pub(crate) fn read_ahead<T>(first: *const T, len: usize) {
+    prefetch(first.wrapping_byte_add(READ_AHEAD_BYTES), len);
+}
+
+/// Asks for some items, which need not exist.
+#[inline(always)]
+pub(super) fn prefetch<T>(first: *const T, len: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for byte in (0..len * size_of::<T>()).step_by(ALIGNMENT) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: it never faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(first.wrapping_byte_add(byte).cast()) };
+    }
+    _ = (first, len);
 }
 
 #[cfg(not(target_arch = "x86_64"))]
@@ -17,8 +39,6 @@ pub(crate) use std::ptr::copy_nonoverlapping as stream;
 #[cfg(target_arch = "x86_64")]
 pub(crate) unsafe fn stream(from: *const u8, to: *mut u8, bytes: usize) {
     use std::arch::x86_64::{__m128i, _mm_loadu_si128, _mm_sfence, _mm_stream_si128};
-
-    use aureole_memory_core::ALIGNMENT;
 
     let start = (to.addr().wrapping_neg() % ALIGNMENT).min(bytes);
     let end = bytes - (bytes - start) % ALIGNMENT;

@@ -38,6 +38,12 @@ pub(crate) trait Items: Operand + Copy + Sync {
     fn address(&self) -> Option<Address<Self::Held>> {
         None
     }
+
+    /// An output's array, if what is held can go straight into it.
+    #[inline(always)]
+    fn outlet(_output: Address<Self::Item>) -> Option<Address<Self::Held>> {
+        None
+    }
 }
 
 /// Items that are read or made once, and then held.
@@ -57,6 +63,11 @@ impl<T: Element, K: IndexBody<T>> Items for Values<K, T> {
     #[inline(always)]
     fn address(&self) -> Option<Address<T>> {
         self.0.address()
+    }
+
+    #[inline(always)]
+    fn outlet(output: Address<T>) -> Option<Address<T>> {
+        Some(output)
     }
 
     #[inline(always)]
@@ -195,6 +206,9 @@ pub(crate) trait Sinks<T>: Operand + Copy + Sync {
 
     fn room(&self, part: usize) -> usize;
 
+    /// See [`Put::address`].
+    fn address(&self, part: usize) -> Option<Address<T>>;
+
     /// Calls [`Items::release`] for a part.
     ///
     /// # Safety
@@ -219,6 +233,11 @@ macro_rules! sinks {
             #[inline(always)]
             fn room(&self, part: usize) -> usize {
                 [$(self.$k.room),*][part]
+            }
+
+            #[inline(always)]
+            fn address(&self, part: usize) -> Option<Address<T>> {
+                [$(self.$k.put.address().map(|array| array.0)),*][part].map(Address)
             }
 
             #[inline(always)]

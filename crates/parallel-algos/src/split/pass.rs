@@ -1,6 +1,6 @@
 //! The one algorithm behind every partition and select, natively and on a device.
 
-use std::{marker::PhantomData, mem::MaybeUninit, ops::Range, slice};
+use std::{marker::PhantomData, ops::Range, slice};
 
 use aureole_kernel_lang::skeleton::{Address, Prepared, Skeleton};
 use aureole_memory_core::{Answer, Backend, Error, Form, Instructions, Result};
@@ -9,7 +9,7 @@ use super::parts::{Items, List, Sinks, Tests};
 use crate::{
     Delivers,
     device::{self, COMMON, SWEEP, check_size},
-    native::{self, Block, Pass, SLACK, compress, is_streamed},
+    native::{self, Block, GROUP, Pass, Stage, compress, is_streamed, mask_of, read_ahead},
     tuning::{AHEAD_TILES, BLOCK, NEAR_TILES, SWEEP_RESIDENT_BLOCKS, sweep_items, sweep_threads},
 };
 
@@ -37,9 +37,9 @@ where
     }
     let backend = launcher.queue();
     parts.run(backend, |((tests, items), sinks), span| {
-        let pass = Chunks { items, tests, sinks, len };
+        let pass = Chunks::<I, T, S, IS_IN_PLACE> { items, tests, sinks, len };
         let finish = |taken: [usize; 2]| {
-            let counts = Chunks::<I, T, S>::with_rest(taken, len);
+            let counts = Chunks::<I, T, S, IS_IN_PLACE>::with_rest(taken, len);
             if let Some(part) = (0..S::LEN).find(|&part| counts[part] > sinks.room(part)) {
                 let (len, needed) = (sinks.room(part), counts[part]);
                 return Err(Error::OutputTooShort { output: part + 1, len, needed });
@@ -66,9 +66,10 @@ where
     })
 }
 
-/// A chunk's stage has a run for each output.
+/// A chunk's notes are a mask for each output. Its stage has the items on their way to an output that they cannot
+/// go straight into, and then those that are held.
 #[derive(Clone, Copy)]
-struct Chunks<I, T, S> {
+struct Chunks<I, T, S, const IS_IN_PLACE: bool> {
     items: I,
     tests: T,
     sinks: S,
@@ -78,22 +79,29 @@ struct Chunks<I, T, S> {
 /// The class of the padding in a block.
 const NO_PART: u8 = 3;
 
-impl<I: Items, T: Tests<I::Held>, S: Sinks<I::Item>> Chunks<I, T, S> {
+impl<I: Items, T: Tests<I::Held>, S: Sinks<I::Item>, const IS_IN_PLACE: bool>
+    Chunks<I, T, S, IS_IN_PLACE>
+{
+    /// Where the items lie until the end, if they do.
+    #[inline(always)]
+    fn array(&self) -> Option<Address<I::Held>> {
+        self.items.address().filter(|_| !IS_IN_PLACE)
+    }
+
     /// The size of each part of `len` items.
     #[inline(always)]
     fn with_rest([first, second]: [usize; 2], len: usize) -> [usize; 3] {
         if T::LEN == 1 { [first, len - first, 0] } else { [first, second, len - first - second] }
     }
-
-    #[inline(always)]
-    fn run(stage: Address<I::Held>, part: usize, len: usize) -> *mut I::Held {
-        stage.at(part * (len.next_multiple_of(SLACK) + SLACK))
-    }
 }
 
-impl<I: Items, T: Tests<I::Held>, S: Sinks<I::Item>> Pass for Chunks<I, T, S> {
+impl<I: Items, T: Tests<I::Held>, S: Sinks<I::Item>, const IS_IN_PLACE: bool> Pass
+    for Chunks<I, T, S, IS_IN_PLACE>
+{
     type Total = [usize; 2];
     type Staged = I::Held;
+
+    const NOTES: usize = S::LEN;
 
     #[inline(always)]
     fn identity(&self) -> [usize; 2] {
@@ -106,37 +114,53 @@ impl<I: Items, T: Tests<I::Held>, S: Sinks<I::Item>> Pass for Chunks<I, T, S> {
     }
 
     fn stage_len(len: usize) -> usize {
-        S::LEN * (len + SLACK)
+        2 * len
+    }
+
+    #[inline(always)]
+    fn keeps_stage(&self) -> bool {
+        self.array().is_none()
     }
 
     #[inline(always)]
     unsafe fn read(
         &self,
         positions: Range<usize>,
-        stage: Address<I::Held>,
+        Stage { items: stage, notes }: Stage<I::Held>,
         instructions: Instructions,
     ) -> [usize; 2] {
-        let mut held = Block([const { MaybeUninit::<I::Held>::uninit() }; BLOCK]);
-        let (mut parts, mut counts) = (Block([NO_PART; BLOCK]), [0; 3]);
-        for start in positions.clone().step_by(BLOCK) {
-            let len = BLOCK.min(positions.end - start);
-            // SAFETY: the caller's. The block is padded to whole groups, and each run has its slack.
+        let (Block(parts), mut counts) = (&mut Block([NO_PART; BLOCK]), [0; 3]);
+        for offset in (0..positions.len()).step_by(BLOCK) {
+            let (start, len) = (positions.start + offset, BLOCK.min(positions.len() - offset));
+            // SAFETY: the caller's.
             unsafe {
-                let padded = len.next_multiple_of(64);
-                let array = self.items.address().filter(|_| len == padded);
-                for k in 0..len {
-                    let item = self.items.hold(start + k, start - positions.start + k);
-                    if array.is_none() {
-                        held.0[k].write(item);
-                    }
-                    parts.0[k] = self.tests.part(item, start + k);
+                // LLVM reads one field of each item with shuffles only from such a base, and otherwise with gathers.
+                let array = self.array().map(|array| array.0.add(start));
+                if let Some(array) =
+                    self.items.address().filter(|_| is_streamed::<I::Held>(self.len))
+                {
+                    read_ahead(array.at(start), BLOCK);
                 }
-                held.0[len..padded].fill(MaybeUninit::zeroed());
-                parts.0[len..padded].fill(NO_PART);
-                for (part, count) in counts.iter_mut().enumerate().take(S::LEN) {
-                    let to = Self::run(stage, part, positions.len()).add(*count);
-                    let items = array.map_or(held.0.as_mut_ptr().cast(), |array| array.at(start));
-                    *count += compress(items, &parts.0[..padded], part as u8, to, instructions);
+                let held = stage.at(positions.len() + offset);
+                for (k, part) in parts[..len].iter_mut().enumerate() {
+                    let item = match array {
+                        Some(array) => *array.add(k),
+                        None => {
+                            let item = self.items.hold(start + k, offset + k);
+                            held.add(k).write(item);
+                            item
+                        }
+                    };
+                    *part = self.tests.part(item, start + k);
+                }
+                let padded = &mut parts[..len.next_multiple_of(GROUP)];
+                padded[len..].fill(NO_PART);
+                for (group, parts) in (offset / GROUP..).zip(padded.as_chunks().0) {
+                    for (part, count) in counts.iter_mut().enumerate().take(S::LEN) {
+                        let mask = mask_of(parts, part as u8, instructions);
+                        notes.at(group * S::LEN + part).write(mask);
+                        *count += mask.count_ones() as usize;
+                    }
                 }
             }
         }
@@ -147,22 +171,37 @@ impl<I: Items, T: Tests<I::Held>, S: Sinks<I::Item>> Pass for Chunks<I, T, S> {
     unsafe fn write(
         &self,
         positions: Range<usize>,
-        stage: Address<I::Held>,
+        Stage { items: stage, notes }: Stage<I::Held>,
         before: [usize; 2],
         own: [usize; 2],
-        _: Instructions,
+        instructions: Instructions,
     ) {
         let (firsts, counts) =
             (Self::with_rest(before, positions.start), Self::with_rest(own, positions.len()));
+        let items =
+            self.array().map_or(stage.at(positions.len()), |array| array.at(positions.start));
         let streamed = is_streamed::<I::Item>(self.len);
         for part in 0..S::LEN {
-            let (first, room) = (firsts[part], self.sinks.room(part));
-            let fitting = counts[part].min(room.saturating_sub(first));
-            if fitting > 0 {
-                // SAFETY: the counts give each chunk its own positions of each output, within the room.
-                unsafe {
-                    let held =
-                        slice::from_raw_parts(Self::run(stage, part, positions.len()), fitting);
+            let (first, count) = (firsts[part], counts[part]);
+            let fitting = count.min(self.sinks.room(part).saturating_sub(first));
+            if fitting == 0 {
+                continue;
+            }
+            let outlet = self
+                .sinks
+                .address(part)
+                .and_then(I::outlet)
+                .filter(|_| !streamed && fitting == count);
+            // SAFETY: the counts give each chunk its own positions of each output, within the room.
+            unsafe {
+                let mut to = outlet.map_or(stage.0, |output| output.at(first));
+                let end = to.add(count);
+                for group in 0..positions.len().div_ceil(GROUP) {
+                    let mask = *notes.at(group * S::LEN + part);
+                    to = compress(items.add(group * GROUP), mask, to..end, instructions);
+                }
+                if outlet.is_none() {
+                    let held = slice::from_raw_parts(stage.0, fitting);
                     self.sinks.take(part, (&self.items, positions.start, held), first, streamed);
                 }
             }

@@ -38,8 +38,8 @@ pub(crate) fn sweep_chunk(len: usize, item_bytes: usize) -> usize {
 /// The most items in one call, whose chunks' totals then take about 1 GiB.
 pub(crate) const MOST_SWEPT: usize = 1 << 38;
 
-/// Whether an array takes two loops, in which each thread finds its share in its own cache. Where 2 EPYC cores
-/// share no cache, that speeds up a partition of 6 MB four times. At 30 MB it is up to 20% slower.
+/// Whether an array takes two loops, in which each thread finds its share in its own cache. On 2 EPYC cores that
+/// saves a partition of 9 MB about 15%, and costs one of 30 MB up to 20%.
 #[inline]
 pub(crate) fn is_read_twice(bytes: usize, threads: usize) -> bool {
     threads > 1 && (256 << 10..STREAMED_BYTES.min(threads * (8 << 20))).contains(&bytes)

@@ -9,10 +9,12 @@ use crate::{
     Delivers, Input, Operation, Output, Reducer,
     device::{self, COMMON, SWEEP, check_size},
     ends::{Load, Put, Sink, open_for_all, open_in_place},
-    native::{self, Pass, Run, Stage, fold, fold_serially, is_streamed},
+    native::{self, Pass, Run, Stage, fold, fold_serially},
     reduce::of_nothing,
     reducer::OnDevice,
-    tuning::{AHEAD_TILES, NEAR_TILES, SWEEP_RESIDENT_BLOCKS, sweep_items, sweep_threads},
+    tuning::{
+        AHEAD_TILES, NEAR_TILES, SWEEP_RESIDENT_BLOCKS, is_streamed, sweep_items, sweep_threads,
+    },
 };
 
 #[inline]
@@ -160,7 +162,8 @@ impl<T: Element, O: Operation<T>, I: IndexBody<T>, P: Put<T>, const IS_INCLUSIVE
         _: T,
         instructions: Instructions,
     ) {
-        let (first, len, streamed) = (positions.start, positions.len(), is_streamed::<T>(self.len));
+        let (first, len, streamed) =
+            (positions.start, positions.len(), is_streamed::<T>(self.len, instructions));
         let array = self.output.address().filter(|_| !streamed);
         let [from, to] =
             [self.input.address(), array].map(|end| end.map_or(stage.0, |array| array.at(first)));

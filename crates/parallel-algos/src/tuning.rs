@@ -1,7 +1,7 @@
 //! The sizes that the algorithms are tuned by, with their measurements. Those that shape a float's
 //! rounding depend on lengths and types alone, or on the device, so that results repeat.
 
-use aureole_memory_core::Shape;
+use aureole_memory_core::{Instructions, Shape};
 
 /// A power of two near the square root.
 #[inline]
@@ -31,7 +31,7 @@ pub(crate) const BLOCK: usize = 256;
 /// of 64 move times by up to 15% either way, and 256 KiB save 15% on a partition of 200 MB.
 #[inline]
 pub(crate) fn sweep_chunk(len: usize, item_bytes: usize) -> usize {
-    let bytes = if len * item_bytes < STREAMED_BYTES { 64 << 10 } else { 256 << 10 };
+    let bytes = if len * item_bytes < FAR_BYTES { 64 << 10 } else { 256 << 10 };
     (32 * root(len)).min(bytes / item_bytes).next_multiple_of(BLOCK)
 }
 
@@ -42,18 +42,30 @@ pub(crate) const MOST_SWEPT: usize = 1 << 38;
 /// saves a partition of 9 MB about 15%, and costs one of 30 MB up to 20%.
 #[inline]
 pub(crate) fn is_read_twice(bytes: usize, threads: usize) -> bool {
-    threads > 1 && (256 << 10..STREAMED_BYTES.min(threads * (8 << 20))).contains(&bytes)
+    threads > 1 && (256 << 10..FAR_BYTES.min(threads * (8 << 20))).contains(&bytes)
 }
 
-/// How far ahead an array of `STREAMED_BYTES` or more is asked for. On 2 EPYC cores that saves a partition 5 to 40%,
+/// How far ahead an array of `FAR_BYTES` or more is asked for. On 2 EPYC cores that saves a partition 5 to 40%,
 /// and a reduction 5 to 10%. In the cache it would cost up to 25%.
 pub(crate) const READ_AHEAD_BYTES: usize = 8192;
 
 /// How far ahead a partition asks for its output. That saves 20% at 30 MB, and costs 3% in the cache.
 pub(crate) const WRITE_AHEAD_BYTES: usize = 2048;
 
-/// Outputs of this size and more are written round the cache.
-pub(crate) const STREAMED_BYTES: usize = 32 << 20;
+/// An array of this size stays in no cache.
+const FAR_BYTES: usize = 32 << 20;
+
+#[inline(always)]
+pub(crate) fn is_far<T>(len: usize) -> bool {
+    len.saturating_mul(size_of::<T>()) >= FAR_BYTES
+}
+
+/// Whether an output is written round the cache. On 2 cores of an EPYC that has only AVX2, that would cost a
+/// partition 30%.
+#[inline(always)]
+pub(crate) fn is_streamed<T>(len: usize, instructions: Instructions) -> bool {
+    is_far::<T>(len) && instructions == Instructions::Avx512
+}
 
 // Reductions on a GPU.
 

@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use aureole_memory_core::{ALIGNMENT, Instructions};
 
-use super::stream::prefetch;
-use crate::tuning::WRITE_AHEAD_BYTES;
+use super::stream::write_ahead;
 
 /// Items whose classes make one mask.
 pub(crate) const GROUP: usize = 64;
@@ -48,7 +47,7 @@ pub(crate) unsafe fn compress<T>(
         // Moving few items one by one is quicker than going over all their words.
         let is_dense = size_of::<T>() == 4 || count > size_of::<T>() / 2;
         if is_dense {
-            prefetch(to.wrapping_byte_add(WRITE_AHEAD_BYTES), GROUP);
+            write_ahead(to, GROUP);
         }
         match (instructions, size_of::<T>(), has_slack && is_dense) {
             #[cfg(target_arch = "x86_64")]

@@ -4,13 +4,7 @@
 #[cfg(target_arch = "x86_64")]
 use aureole_memory_core::ALIGNMENT;
 
-use crate::tuning::{READ_AHEAD_BYTES, STREAMED_BYTES};
-
-/// Whether this many items are too many to stay in a cache.
-#[inline(always)]
-pub(crate) fn is_streamed<T>(len: usize) -> bool {
-    len >= STREAMED_BYTES / size_of::<T>()
-}
+use crate::tuning::{READ_AHEAD_BYTES, WRITE_AHEAD_BYTES};
 
 /// Asks for as many items as are about to be read, further on in their array.
 #[inline(always)]
@@ -18,9 +12,15 @@ pub(crate) fn read_ahead<T>(first: *const T, len: usize) {
     prefetch(first.wrapping_byte_add(READ_AHEAD_BYTES), len);
 }
 
+/// The same for items that are about to be written.
+#[inline(always)]
+pub(super) fn write_ahead<T>(first: *const T, len: usize) {
+    prefetch(first.wrapping_byte_add(WRITE_AHEAD_BYTES), len);
+}
+
 /// Asks for some items, which need not exist.
 #[inline(always)]
-pub(super) fn prefetch<T>(first: *const T, len: usize) {
+fn prefetch<T>(first: *const T, len: usize) {
     #[cfg(target_arch = "x86_64")]
     for byte in (0..len * size_of::<T>()).step_by(ALIGNMENT) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};

@@ -9,8 +9,11 @@ use super::parts::{Items, List, Sinks, Tests};
 use crate::{
     Delivers,
     device::{self, COMMON, SWEEP, check_size},
-    native::{self, Block, GROUP, Pass, Stage, compress, is_streamed, mask_of, read_ahead},
-    tuning::{AHEAD_TILES, BLOCK, NEAR_TILES, SWEEP_RESIDENT_BLOCKS, sweep_items, sweep_threads},
+    native::{self, Block, GROUP, Pass, Stage, compress, mask_of, read_ahead},
+    tuning::{
+        AHEAD_TILES, BLOCK, NEAR_TILES, SWEEP_RESIDENT_BLOCKS, is_far, is_streamed, sweep_items,
+        sweep_threads,
+    },
 };
 
 /// Sends each item to the output of its part, if that has one, and delivers the tests' counts.
@@ -136,9 +139,7 @@ impl<I: Items, T: Tests<I::Held>, S: Sinks<I::Item>, const IS_IN_PLACE: bool> Pa
             unsafe {
                 // LLVM reads one field of each item with shuffles only from such a base, and otherwise with gathers.
                 let array = self.array().map(|array| array.0.add(start));
-                if let Some(array) =
-                    self.items.address().filter(|_| is_streamed::<I::Held>(self.len))
-                {
+                if let Some(array) = self.items.address().filter(|_| is_far::<I::Held>(self.len)) {
                     read_ahead(array.at(start), BLOCK);
                 }
                 let held = stage.at(positions.len() + offset);
@@ -180,7 +181,7 @@ impl<I: Items, T: Tests<I::Held>, S: Sinks<I::Item>, const IS_IN_PLACE: bool> Pa
             (Self::with_rest(before, positions.start), Self::with_rest(own, positions.len()));
         let items =
             self.array().map_or(stage.at(positions.len()), |array| array.at(positions.start));
-        let streamed = is_streamed::<I::Item>(self.len);
+        let streamed = is_streamed::<I::Item>(self.len, instructions);
         for part in 0..S::LEN {
             let (first, count) = (firsts[part], counts[part]);
             let fitting = count.min(self.sinks.room(part).saturating_sub(first));

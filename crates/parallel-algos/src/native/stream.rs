@@ -52,3 +52,19 @@ pub(crate) unsafe fn stream(from: *const u8, to: *mut u8, bytes: usize) {
         _mm_sfence();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    /// The algorithms stream only on some processors.
+    #[test]
+    fn a_stream_writes_just_its_bytes_at_any_alignment() {
+        let from = Vec::from_iter(1..=200_u8);
+        for (start, bytes) in (0..64).flat_map(|start| (0..=200).map(move |bytes| (start, bytes))) {
+            let (mut found, mut expected) = ([0; 300], [0; 300]);
+            expected[start..][..bytes].copy_from_slice(&from[..bytes]);
+            // SAFETY: both have this many bytes.
+            unsafe { super::stream(from.as_ptr(), found[start..].as_mut_ptr(), bytes) };
+            assert_eq!(found, expected);
+        }
+    }
+}

@@ -140,8 +140,7 @@ impl Board {
     /// Does what is left of a share of the offer that ends at `end`. Of an offer that is over, nothing is.
     fn take_from(&self, share: usize, end: u64) {
         let Share { taken, finished } = &*self.shares[share];
-        while let Ok(number) = taken.fetch_update(Relaxed, Relaxed, |n| (n < end).then_some(n + 1))
-        {
+        while let Ok(number) = taken.try_update(Relaxed, Relaxed, |n| (n < end).then_some(n + 1)) {
             // SAFETY: this is a piece of that offer, so its caller keeps the work as it is until it is finished.
             let work = unsafe { &*self.offer.work.get() };
             let piece = (share + 1) * work.pieces - (end - number) as usize;
@@ -161,7 +160,7 @@ impl Board {
     /// Counts one more helper as awake, unless all are.
     fn enlist(&self) -> bool {
         let one_more = |awake| (awake + 1 < self.shares.len()).then_some(awake + 1);
-        self.awake.fetch_update(SeqCst, SeqCst, one_more).is_ok()
+        self.awake.try_update(SeqCst, SeqCst, one_more).is_ok()
     }
 
     /// Runs on a thread of the pool, which has been enlisted.

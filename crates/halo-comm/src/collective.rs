@@ -9,7 +9,7 @@ use aureole_memory_core::{
 };
 use aureole_parallel_algos::{Algorithms, Reducer};
 use bytemuck::Pod;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::{Comm, Error, Result};
 
@@ -107,7 +107,7 @@ impl Comm {
         // SAFETY: the ranks' calls match, so all the words were stored in that way.
         let load = |words: &[u32]| unsafe { <(R::State, u32)>::load(words) };
 
-        let mut words: SmallVec<[u32; 32]> = smallvec![0; R::State::WORDS + 1];
+        let mut words: SmallVec<u32, 32> = std::iter::repeat_n(0, R::State::WORDS + 1).collect();
         store(state, NONE, &mut words);
         let call = self.begin("a reduction", (type_name::<R>(), T::TYPE));
         self.combine(call, &mut words, |lower, higher| {

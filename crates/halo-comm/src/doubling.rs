@@ -4,7 +4,7 @@ use aureole_memory_core::{
     bytes_of,
     profile::{Activity, hooks::Span},
 };
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::{
     Comm, Result,
@@ -124,7 +124,7 @@ impl Comm {
     ) -> Result<()> {
         let mut span = Span::open(Activity::Exchange, "all-reduce", size_of_val(words));
         let Partners { pair, rounds } = &mut *self.0.partners.borrow_mut();
-        let mut theirs: SmallVec<[u32; WORDS]> = smallvec![0; words.len()];
+        let mut theirs: SmallVec<u32, WORDS> = std::iter::repeat_n(0, words.len()).collect();
         match pair {
             Some(even) if even.rank < self.rank() => {
                 even.send(self, call, words)?;

@@ -104,20 +104,20 @@ impl DeviceTask<'_> {
 
 /// The arguments of a device launch, each at its C alignment.
 #[derive(Default)]
-pub struct Arguments(SmallVec<[u8; 1024]>);
+pub struct Arguments(SmallVec<u8, 1024>);
 
 impl Arguments {
     /// Appends an argument. An address goes as a `usize`.
     #[inline]
     pub fn push<T: Element>(&mut self, value: T) {
         self.0.resize(self.0.len().next_multiple_of(align_of::<T>()), 0);
-        self.0.extend_from_slice(bytes_of(&[value]));
+        self.0.extend_from_slice_copy(bytes_of(&[value]));
     }
 
     /// Appends bytes that are packed already.
     #[inline]
     pub fn append(&mut self, bytes: &[u8]) {
-        self.0.extend_from_slice(bytes);
+        self.0.extend_from_slice_copy(bytes);
     }
 
     /// The arguments so far.

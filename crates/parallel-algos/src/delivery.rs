@@ -3,7 +3,7 @@
 use std::{cell::RefCell, panic::Location, ptr};
 
 use aureole_memory_core::{Answer, Backend, Pending, Result, Scalar};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::tuning::HOST_FOLD_WORDS;
 
@@ -88,7 +88,7 @@ impl<B: Backend, A> Delivers<A> for B {
         launch: impl FnOnce(*mut u32, &mut [u32]) -> Result<()>,
         read: impl FnOnce(&[u32]) -> Result<A>,
     ) -> Result<A> {
-        let mut reply: SmallVec<[u32; HOST_FOLD_WORDS]> = smallvec![0; words];
+        let mut reply: SmallVec<u32, HOST_FOLD_WORDS> = std::iter::repeat_n(0, words).collect();
         launch(ptr::null_mut(), &mut reply)?;
         read(&reply)
     }

@@ -86,7 +86,7 @@ struct Packer<'a, B: Backend> {
     plan: &'a Plan<B>,
     way: Way,
     on_host: bool,
-    fields: SmallVec<[Rows; 8]>,
+    fields: SmallVec<Rows, 8>,
 }
 
 impl<B: Backend> Packer<'_, B> {

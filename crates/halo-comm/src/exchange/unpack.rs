@@ -103,7 +103,7 @@ pub struct Unpacker<'a, B: Backend> {
     pub(super) places: &'a Places<B>,
     pub(super) on_host: bool,
     /// The bytes of a row of each earlier array.
-    pub(super) earlier: smallvec::SmallVec<[usize; 8]>,
+    pub(super) earlier: smallvec::SmallVec<usize, 8>,
 }
 
 impl<B: Backend> Unpacker<'_, B> {

@@ -112,7 +112,12 @@ impl Lower {
         let (members, values): (Vec<_>, Vec<_>) = fields.unzip();
         let ((rust, device), span) = (split(self.values(values)?), generated(path.span()));
         let (rest, base) = split(self.values(rest)?);
-        let literal = quote_spanned!(span=> #path { #(#members: #rust,)* #(..#rest)* });
+        // Clippy would blame the user for `x: x`.
+        let fields = members.iter().zip(rust).map(|(member, value)| match member {
+            Member::Named(name) if *name == value.to_string() => value,
+            _ => quote_spanned!(span=> #member: #value),
+        });
+        let literal = quote_spanned!(span=> #path { #(#fields,)* #(..#rest)* });
         let value = self.typed("convert", span, literal, &base);
         for (member, field) in members.iter().zip(device) {
             self.template.line(&format!("{} = {field};", field_of(&value.device, member)));

@@ -43,7 +43,7 @@ impl<T: Element, B: Backend> Mirror<T, B> {
         }
         // Other threads can use the rest of the array while this one waits.
         let pending = [&state.arriving].into_iter().chain(writes.then_some(&state.leaving));
-        let events: SmallVec<[_; 2]> =
+        let events: SmallVec<_, 2> =
             pending.flat_map(|runs| Until::events(runs, range.clone())).cloned().collect();
         if !events.is_empty() {
             MutexGuard::unlocked(&mut guard, || events.iter().try_for_each(Event::wait))?;

@@ -22,7 +22,7 @@ struct Users<B> {
     written: Option<Event>,
     /// Those that may have read since, and whether each is known to follow the writer. The writer counts
     /// among them if it reads after `written`.
-    readers: SmallVec<[(B, bool); 2]>,
+    readers: SmallVec<(B, bool), 2>,
 }
 
 impl<B: Backend> Users<B> {
@@ -67,7 +67,7 @@ impl<B: Backend> Order<B> {
     #[cold]
     fn follow(&mut self, queue: &B, range: &Range<usize>, writes: bool) -> Result<()> {
         let (mut rest, mut runs) = (range.clone(), 0);
-        let mut followed: SmallVec<[B; 2]> = SmallVec::from_iter([queue.clone()]);
+        let mut followed: SmallVec<B, 2> = SmallVec::from_iter([queue.clone()]);
         let mut wait_for = |other: &B, event: Option<&Event>| match event {
             _ if followed.iter().any(|each| each.is_same_queue(other)) => Ok(()),
             Some(event) => queue.wait_event(event),

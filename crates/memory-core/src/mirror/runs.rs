@@ -18,7 +18,7 @@ impl<V: Clone + PartialEq> Runs<V> {
     pub(super) fn first(&self, range: &Range<usize>) -> (Range<usize>, Option<&V>) {
         let next = match self {
             Self::Empty => None,
-            Self::One(run, value) => Some((run, value)).filter(|_| run.end > range.start),
+            Self::One(run, value) => (run.end > range.start).then_some((run, value)),
             Self::Many(map) => map.overlapping(range).next(),
         };
         let (end, value) = match next {

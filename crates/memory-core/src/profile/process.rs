@@ -89,7 +89,7 @@ fn reports() -> Vec<Report> {
 pub fn hand_over() -> Option<Vec<u8>> {
     ledger_of(0).filter(|_| SETTINGS.as_ref().is_ok_and(|settings| settings.prints))?;
     IS_HANDED_OVER.store(true, Relaxed);
-    postcard::to_stdvec(&reports()).ok()
+    postcard::to_vec(&reports()).ok()
 }
 
 /// Adds what another process has [handed over](hand_over) to the table that this one prints.

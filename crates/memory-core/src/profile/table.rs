@@ -32,7 +32,7 @@ impl fmt::Display for Table<'_> {
         let mut rows: Vec<_> = rows.into_iter().collect();
         rows.sort_by_cached_key(|((activity, _), ranks)| {
             let time = ranks.values().copied().sum::<Counter>().time;
-            (*activity, Reverse(Some(time).filter(|_| *activity != Activity::Region)))
+            (*activity, Reverse((*activity != Activity::Region).then_some(time)))
         });
 
         match self.0.len() {

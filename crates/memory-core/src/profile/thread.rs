@@ -16,7 +16,7 @@ use super::{
 
 /// The names of nested regions, outermost first.
 pub(super) type Path = Arc<[Cow<'static, str>]>;
-pub(super) type Ledgers = SmallVec<[Arc<Ledger>; 2]>;
+pub(super) type Ledgers = SmallVec<Arc<Ledger>, 2>;
 
 #[derive(Default)]
 struct Thread {

@@ -2,7 +2,7 @@
 
 use aureole_kernel_lang::skeleton::{Arguments, Source};
 use aureole_memory_core::{Answer, Element, Value};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{
     All, Any, ArgMax, ArgMin, Count, Max, Min, Operation, Operator, Product, Reducer,
@@ -92,7 +92,7 @@ unsafe impl<T: Value, V: Answer, R: Reducer<T, Output = V>> Reducer<T> for Start
     #[inline]
     fn pack(&self, arguments: &mut Arguments) {
         self.0.pack(arguments);
-        let mut words: SmallVec<[u32; 16]> = smallvec![0; R::State::WORDS];
+        let mut words: SmallVec<u32, 16> = std::iter::repeat_n(0, R::State::WORDS).collect();
         self.resume(self.1).store(&mut words);
         words.into_iter().for_each(|word| arguments.push(word));
     }

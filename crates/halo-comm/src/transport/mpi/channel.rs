@@ -36,7 +36,7 @@ pub(super) struct Channels {
 
 struct Requests {
     /// For each buffer, one for each of its pieces.
-    each: [SmallVec<[MPI_Request; 1]>; 2],
+    each: [SmallVec<MPI_Request, 1>; 2],
     is_active: [bool; 2],
     /// The tag of a receiving end.
     tag: Option<c_int>,

@@ -1,6 +1,9 @@
 //! What only a GPU backend has: graphs, foreign kernels, and memory of its own.
 
-use std::ffi::{c_int, c_void};
+use std::{
+    assert_matches,
+    ffi::{c_int, c_void},
+};
 
 use aureole::{DeviceError, Node, prelude::*};
 use aureole_gpu_runtime::{Driver, Geometry, Gpu};
@@ -121,7 +124,7 @@ fn foreign_kernels_keep_their_place<D: Driver>(gpu: &Gpu<D>) -> Result {
     let elsewhere = gpu
         .new_queue()?
         .interop(|scope| unsafe { scope.launch(&axpy, Geometry::linear(1, 1), &[]) });
-    assert!(matches!(elsewhere, Err(DeviceError::Unsupported(_))));
+    assert_matches!(elsewhere, Err(DeviceError::Unsupported(_)));
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! Runs the halo tests under `mpirun`, and checks how a job fails.
 
-use std::{env, panic, process::Output};
+use std::{assert_matches, env, panic, process::Output};
 
 use aureole::{Error, Result, prelude::*};
 use aureole_test_support::{Need, Suite, mpirun, needs};
@@ -74,10 +74,10 @@ pub fn add_failures(suite: &mut Suite) {
         let run = |how| Threads::run(3, |comm| fail(&comm, how));
         assert_eq!(run("error"), Err(Error::Start("rank 1 gives up".into())));
         assert_eq!(run("return"), Err(Error::RankEnded { rank: 0, other: 1 }));
-        assert!(matches!(run("exchange"), Err(Error::RankEnded { other: 1, .. })));
+        assert_matches!(run("exchange"), Err(Error::RankEnded { other: 1, .. }));
         let payload = panic::catch_unwind(|| run("panic")).unwrap_err();
         assert_eq!(payload.downcast_ref(), Some(&"rank 1 gives up"));
-        assert!(matches!(Threads::run(0, |comm| comm.barrier()), Err(Error::Start(_))));
+        assert_matches!(Threads::run(0, |comm| comm.barrier()), Err(Error::Start(_)));
     });
     let [feature, launcher] = mpi_needs();
     for (how, message) in [

@@ -1,5 +1,7 @@
 //! Arrays follow the work between host and device.
 
+use std::assert_matches;
+
 use crate::{Result, Tests, named, prelude::*};
 
 pub fn tests<B: Backend>() -> Tests<B> {
@@ -52,10 +54,7 @@ fn bad_ranges_and_sizes_are_errors<B: Backend>(dev: &B) -> Result {
     let x = Array::from_vec(dev, vec![1_i32, 2, 3])?;
     assert_eq!(x.slice(1..=3).err(), Some(DeviceError::BadRange { range: 1..4, len: 3 }));
     assert_eq!(x.slice(1..)?.slice(1..)?.host()?, [3]);
-    assert!(matches!(
-        Array::<f64, _>::zeros(dev, usize::MAX / 4),
-        Err(DeviceError::TooLarge { .. })
-    ));
+    assert_matches!(Array::<f64, _>::zeros(dev, usize::MAX / 4), Err(DeviceError::TooLarge { .. }));
     let error = Array::<u8, _>::zeros(dev, 1 << 50).unwrap_err().to_string();
     assert!(error.contains("memory: asked for 1125899906842624 bytes"), "{error}");
     assert_eq!(dev.reduce(3, Sum, kernel!([&x], |i| x[i]))?, 6);

@@ -1,5 +1,7 @@
 //! A fault in a kernel is an error that names the user's line, and the device stays usable.
 
+use std::assert_matches;
+
 use crate::{Result, Tests, named, prelude::*};
 
 pub fn tests<B: Backend>() -> Tests<B> {
@@ -239,7 +241,7 @@ fn what_comes_before_a_fault_happens_once<B: Backend>(dev: &B) -> Result {
         });
         let outcome = dev.for_each(1, count).and_then(|()| dev.synchronize());
         let kind = FaultKind::Index { index: 7, len: 2 };
-        assert!(matches!(outcome, Err(DeviceError::Fault(fault)) if fault.kind == kind));
+        assert_matches!(outcome, Err(DeviceError::Fault(fault)) if fault.kind == kind);
         assert!(
             shared.host()?[0] <= u32::from(early == 0) && own.host()?[0] <= u32::from(late == 7)
         );

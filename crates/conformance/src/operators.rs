@@ -1,5 +1,7 @@
 //! Users' own operators, in reductions. Other groups borrow the one that does not commute.
 
+use std::assert_matches;
+
 use crate::{Result, Tests, edge_lengths, long_edge_lengths, named, prelude::*};
 
 pub fn tests<B: Backend>() -> Tests<B> {
@@ -88,9 +90,7 @@ fn a_fault_is_an_error<B: Backend>(dev: &B) -> Result {
     // The first fails within a thread, and the second only when the last two states meet.
     for limit in [2, 100_000] {
         let outcome = sum_below(100_000, limit);
-        assert!(
-            matches!(outcome, Err(DeviceError::Fault(fault)) if fault.kind == FaultKind::Assertion)
-        );
+        assert_matches!(outcome, Err(DeviceError::Fault(fault)) if fault.kind == FaultKind::Assertion);
     }
     assert_eq!(sum_below(100_000, 100_001)?, 100_000);
     Ok(())

@@ -1,5 +1,7 @@
 //! Several queues, events, and record and replay.
 
+use std::assert_matches;
+
 use proptest::{collection::vec, prelude::any};
 
 use crate::{Result, Tests, for_all, named, prelude::*};
@@ -133,7 +135,7 @@ fn a_fault_spoils_what_other_queues_derive<B: Backend>(dev: &B) -> Result {
         mix(dev, &x, &mut y, false)?;
         Ok(y.host()?[0])
     };
-    assert!(matches!(run(), Err(Error::Device(DeviceError::Fault(_)))));
+    assert_matches!(run(), Err(Error::Device(DeviceError::Fault(_))));
     Ok(dev.synchronize()?)
 }
 

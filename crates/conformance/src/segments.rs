@@ -1,5 +1,7 @@
 //! Segmented reductions.
 
+use std::assert_matches;
+
 use proptest::{collection::vec, prelude::prop_oneof};
 
 use crate::{
@@ -119,7 +121,7 @@ fn bad_offsets_are_an_error<B: Backend>(dev: &B) -> Result {
     assert_eq!(run(vec![-1, 7]), bad(usize::MAX, 7));
     assert_eq!(run(vec![-90, -7]), bad(usize::MAX - 89, usize::MAX - 6));
     for_all(24, vec(-9..5100, 20..2000), |offsets| {
-        assert!(matches!(run(offsets), Err(DeviceError::BadOffsets { .. })));
+        assert_matches!(run(offsets), Err(DeviceError::BadOffsets { .. }));
         Ok(())
     });
     Ok(run(vec![]).and(run(vec![0, 5000]))?)

@@ -1,5 +1,7 @@
 //! Select.
 
+use std::assert_matches;
+
 use crate::{
     Result, Tests, edge_lengths, for_all, guarded, long_edge_lengths, named,
     partition::{assert_holds, random_items},
@@ -71,7 +73,7 @@ fn selects_agree_with_a_serial_loop_at_every_edge<B: Backend>(dev: &B) -> Result
     let outcome = dev.select_flagged(&x, &flags, &mut Array::zeros(dev, 3)?);
     assert_eq!(outcome, Err(DeviceError::UnequalInputs { first: 3, second: 2 }));
     let outcome = dev.select_by_index(usize::MAX, kernel!([], |_, _| {}), kernel!([], |_| true));
-    assert!(matches!(outcome, Err(DeviceError::TooManyItems { len: usize::MAX, .. })));
+    assert_matches!(outcome, Err(DeviceError::TooManyItems { len: usize::MAX, .. }));
     edge_lengths().try_for_each(|len| all_forms_agree(dev, len, 50))
 }
 
@@ -126,9 +128,7 @@ fn a_fault_ends_a_select<B: Backend>(dev: &B) -> Result {
     let mut select =
         |bad: usize| dev.select_by_index(len, &mut kept, kernel!([bad], |i| nearness(i, bad) > 0));
     for bad in [0, len / 2, len - 1] {
-        assert!(
-            matches!(select(bad), Err(DeviceError::Fault(fault)) if fault.kind == FaultKind::Division)
-        );
+        assert_matches!(select(bad), Err(DeviceError::Fault(fault)) if fault.kind == FaultKind::Division);
     }
     assert_eq!(select(len)?, len);
     Ok(())

@@ -1,5 +1,7 @@
 //! Loops and views in several dimensions, rows, and atomics.
 
+use std::assert_matches;
+
 use crate::{Result, Tests, named, prelude::*};
 
 pub fn tests<B: Backend>() -> Tests<B> {
@@ -90,10 +92,8 @@ fn bad_shapes_are_errors<B: Backend>(dev: &B) -> Result {
     let mut fill = |shape: [usize; 2]| {
         dev.for_each(shape, kernel!([&mut x = x.shaped_mut([2, 3])?], |at| x[at] = 1))
     };
-    assert!(matches!(fill([1 << 32, 1 << 32]), Err(DeviceError::TooManyIndices { .. })));
-    assert!(
-        matches!(fill([3, 2]), Err(DeviceError::Fault(fault)) if fault.kind == FaultKind::Index { index: 2, len: 2 })
-    );
+    assert_matches!(fill([1 << 32, 1 << 32]), Err(DeviceError::TooManyIndices { .. }));
+    assert_matches!(fill([3, 2]), Err(DeviceError::Fault(fault)) if fault.kind == FaultKind::Index { index: 2, len: 2 });
     fill([9, 0])?;
     assert_eq!(x.host()?, [0; 6]);
     Ok(())

@@ -109,6 +109,8 @@ pub fn launched_ranks() -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
+    use std::assert_matches;
+
     use super::*;
 
     fn node(variables: &str) -> Result<[usize; 2]> {
@@ -141,9 +143,7 @@ mod tests {
             ("SLURM_STEP_TASKS_PER_NODE=2(x2 SLURM_LOCALID=0 SLURM_NODEID=0", SLURM_TASKS),
             ("SLURM_STEP_TASKS_PER_NODE=2(x2) SLURM_LOCALID=0 SLURM_NODEID=2", SLURM_TASKS),
         ] {
-            assert!(
-                matches!(node(variables), Err(Error::Variable { name, .. }) if name == culprit)
-            );
+            assert_matches!(node(variables), Err(Error::Variable { name, .. }) if name == culprit);
         }
     }
 

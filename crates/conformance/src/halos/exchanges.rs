@@ -1,5 +1,7 @@
 //! Exchanges with known answers.
 
+use std::assert_matches;
+
 use super::{Tests, ring};
 use crate::{Result, named, prelude::*};
 
@@ -168,7 +170,7 @@ fn one_ranks_error_is_no_wrong_value_on_another<B: Backend>(dev: &B, comm: &Comm
         if comm.rank() == last {
             assert_eq!(first, Err(Error::NotEveryItem { items: last + 1, given: last }));
         } else {
-            assert!(matches!(first, Err(Error::RankFailed { .. })), "{first:?}");
+            assert_matches!(first, Err(Error::RankFailed { .. }));
         }
         assert_eq!(layout.update(&mut x).is_ok(), last == 0);
         comm.barrier()?;

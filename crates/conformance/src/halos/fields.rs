@@ -1,5 +1,7 @@
 //! Fields, updates and reductions.
 
+use std::assert_matches;
+
 use super::{Tests, ring};
 use crate::{
     Result, named,
@@ -61,7 +63,7 @@ fn a_failed_reduction_fails_on_every_rank<B: Backend>(_: &B, comm: &Comm) -> Res
     for limit in 1..=comm.size().min(2) {
         match sum_below(limit) {
             Err(Error::Device(DeviceError::Fault(_))) => assert!(comm.rank() < 2),
-            other => assert!(matches!(other, Err(Error::RankFailed { other: 0 | 1 }))),
+            other => assert_matches!(other, Err(Error::RankFailed { other: 0 | 1 })),
         }
     }
     assert_eq!(sum_below(3)?, comm.size().min(2));

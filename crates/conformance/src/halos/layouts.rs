@@ -1,5 +1,7 @@
 //! The ways to make a layout, and their mistakes.
 
+use std::assert_matches;
+
 use super::{Tests, ring};
 use crate::{Result, named, prelude::*};
 
@@ -65,7 +67,7 @@ fn mistakes_give_every_rank_the_same_error<B: Backend>(_: &B, comm: &Comm) -> Re
     };
     assert_eq!(on_last(3, (size, 0)), Error::NoSuchNeighbour { rank: last, other: size, size });
     assert_eq!(on_last(3, (0, 3)), Error::NoSuchItem { asker: last, rank: 0, item: 3, len: 3 });
-    assert!(matches!(on_last(3, (0, 1 << 32)), Error::NoSuchItem { item: 0x1_0000_0000, .. }));
+    assert_matches!(on_last(3, (0, 1 << 32)), Error::NoSuchItem { item: 0x1_0000_0000, .. });
     assert_eq!(on_last(1 << 40, (0, 0)), Error::TooManyItems { rank: last, items: (1 << 40) + 1 });
     Ok(())
 }

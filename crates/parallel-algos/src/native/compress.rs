@@ -123,43 +123,74 @@ mod x86 {
         let words = size_of::<T>() / 4;
         // A bit at the first word of each item, times the bits of one item.
         let starts = ((1 << (32 / words * words)) - 1) / ((1 << words) - 1);
-        let items = mask >> (first / words);
+        // A whole turn of short vectors is spread at once.
+        let skipped = if len * words <= 32 { 0 } else { first / words };
+        let items = mask >> skipped;
         // SAFETY: that of `compress`.
         let spread = if words == 1 { items } else { unsafe { _pdep_u64(items, starts) } };
-        (spread * ((1 << words) - 1)) >> (first % words) & ((1 << len) - 1)
+        (spread * ((1 << words) - 1)) >> (first - skipped * words) & ((1 << len) - 1)
+    }
+
+    /// Calls `store` with each vector of `LANES` words in a group, their bits of the mask, and their place. Each `LANES`
+    /// items fill whole vectors, so that the bits lie alike in each turn.
+    #[inline(always)]
+    unsafe fn gather<T, const LANES: usize>(
+        items: *const T,
+        mask: u64,
+        to: *mut T,
+        store: impl Fn(*const u32, u64, *mut u32),
+    ) {
+        let mut to = to.cast::<u32>();
+        for item in (0..GROUP).step_by(LANES) {
+            for word in (0..size_of::<T>() / 4).map(|vector| vector * LANES) {
+                // SAFETY: that of `compress`.
+                unsafe {
+                    let kept = words_of::<T>(mask >> item, word, LANES);
+                    store(items.add(item).cast::<u32>().add(word), kept, to);
+                    to = to.add(kept.count_ones() as usize);
+                }
+            }
+        }
     }
 
     /// A compressing store is slow on some processors, so this compresses in a register.
     #[inline(always)]
     pub(super) unsafe fn gather_512<T>(items: *const T, mask: u64, to: *mut T) {
-        let (items, mut to) = (items.cast::<__m512i>(), to.cast::<u32>());
-        for k in 0..GROUP * size_of::<T>() / size_of::<__m512i>() {
-            // SAFETY: that of `compress`.
-            unsafe {
-                let (vector, kept) =
-                    (_mm512_loadu_si512(items.add(k)), words_of::<T>(mask, 16 * k, 16));
-                _mm512_storeu_si512(
-                    to.cast(),
-                    _mm512_mask_compress_epi32(vector, kept as u16, vector),
-                );
-                to = to.add(kept.count_ones() as usize);
-            }
+        // SAFETY: that of `compress`.
+        unsafe {
+            gather::<T, 16>(
+                items,
+                mask,
+                to,
+                #[inline(always)]
+                |from, kept, to| {
+                    let vector = _mm512_loadu_si512(from.cast());
+                    _mm512_storeu_si512(
+                        to.cast(),
+                        _mm512_mask_compress_epi32(vector, kept as u16, vector),
+                    );
+                },
+            );
         }
     }
 
     #[inline(always)]
     pub(super) unsafe fn gather_256<T>(items: *const T, mask: u64, to: *mut T) {
-        let (items, mut to) = (items.cast::<__m256i>(), to.cast::<u32>());
-        for k in 0..GROUP * size_of::<T>() / size_of::<__m256i>() {
-            // SAFETY: that of `compress`.
-            unsafe {
-                let (vector, kept) =
-                    (_mm256_loadu_si256(items.add(k)), words_of::<T>(mask, 8 * k, 8));
-                let order =
-                    _mm256_cvtepu8_epi32(_mm_loadl_epi64(ORDERS[kept as usize].as_ptr().cast()));
-                _mm256_storeu_si256(to.cast(), _mm256_permutevar8x32_epi32(vector, order));
-                to = to.add(kept.count_ones() as usize);
-            }
+        // SAFETY: that of `compress`.
+        unsafe {
+            gather::<T, 8>(
+                items,
+                mask,
+                to,
+                #[inline(always)]
+                |from, kept, to| {
+                    let vector = _mm256_loadu_si256(from.cast());
+                    let order = _mm256_cvtepu8_epi32(_mm_loadl_epi64(
+                        ORDERS[kept as usize].as_ptr().cast(),
+                    ));
+                    _mm256_storeu_si256(to.cast(), _mm256_permutevar8x32_epi32(vector, order));
+                },
+            );
         }
     }
 

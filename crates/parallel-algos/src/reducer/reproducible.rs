@@ -10,9 +10,10 @@ use aureole_kernel_lang::{
     Real, device,
     skeleton::{Probe, Source},
 };
+use num_traits::AsPrimitive;
 
-use super::{Reducer, Row, built_in::device_methods};
-use crate::tuning::{BLOCK, LANES};
+use super::{Reducer, built_in::device_methods};
+use crate::tuning::BLOCK;
 
 /// The sum of `f32` or `f64` values, with the same bits for any order, backend, number of threads
 /// and number of ranks.
@@ -49,10 +50,13 @@ const MINUS_INFINITY: i64 = 0x200;
 /// NaN sets both flags, since the two infinities make NaN too.
 const INFINITIES: i64 = PLUS_INFINITY | MINUS_INFINITY;
 
+/// Values are scaled so that this is the unit of the highest bin. Those that fit the bins are then below 2.
+const UNIT: f64 = 1.0 / (1_u64 << (BIN_BITS - 2)) as f64;
+
 /// Adding 1.5 * 2^52 units to a small number rounds it to a unit, and leaves the number of units in
-/// the low bits of the sum. These do so for each kept bin, in units of the highest.
+/// the low bits of the sum. These do so for each kept bin.
 const ROUNDERS: [f64; KEPT] = {
-    let (first, step) = ((3_u64 << 51) as f64, (1_u64 << BIN_BITS) as f64);
+    let (first, step) = ((3_u64 << 51) as f64 * UNIT, (1_u64 << BIN_BITS) as f64);
     [first, first / step, first / step / step]
 };
 
@@ -102,7 +106,7 @@ fn absorb_all<T: Real>(mut bins: Bins, values: &[T]) -> Bins {
         return bins;
     }
     bins = raise(bins, top_for(largest));
-    let scale = per_unit(bins);
+    let scale = scale_for(bins);
     let mut sums: [u64; KEPT] = [0; KEPT];
     for value in values {
         let value: f64 = (*value).as_();
@@ -123,20 +127,20 @@ fn top_for(exponent_bits: i64) -> i64 {
     (((exponent_bits >> 52) as u32 + 52) / BIN_BITS as u32) as i64
 }
 
-/// One over the unit of the highest bin.
+/// The power of two that makes the unit of the highest bin [`UNIT`].
 #[device]
-fn per_unit(bins: Bins) -> f64 {
-    power_of_two(1074 - BIN_BITS * (bins[HEAD] & TOP))
+fn scale_for(bins: Bins) -> f64 {
+    UNIT * power_of_two(1074 - BIN_BITS * (bins[HEAD] & TOP))
 }
 
-/// The slices of a number of the highest bin's units, each plus the bits of its rounder. Every difference is
+/// The slices of a scaled value, each plus the bits of its rounder. Every difference is
 /// exact, so each sum rounds what the slices before it have left.
 #[device]
-fn slices(units: f64) -> [u64; KEPT] {
-    let high = units + ROUNDERS[0];
+fn slices(scaled: f64) -> [u64; KEPT] {
+    let high = scaled + ROUNDERS[0];
     let rounder_less_high = ROUNDERS[0] + ROUNDERS[1] - high;
-    let middle = units + rounder_less_high;
-    let low = units - (middle - rounder_less_high) + ROUNDERS[2];
+    let middle = scaled + rounder_less_high;
+    let low = scaled - (middle - rounder_less_high) + ROUNDERS[2];
     [high.to_bits(), middle.to_bits(), low.to_bits()]
 }
 
@@ -213,57 +217,42 @@ unsafe impl<T: Real> Reducer<T> for ReproducibleSum {
         absorb(EMPTY, [output])
     }
 
-    type Lanes = Guess;
+    type Lanes = Bins;
     const ENDS_BLOCKS: bool = true;
 
     #[inline(always)]
-    fn open(&self) -> Guess {
-        let (largest, sums) = (Row([0; LANES]), [const { Row([0; LANES]) }; KEPT]);
-        // Arithmetic on subnormal numbers is slow, and a guess of zero makes none.
-        Guess { bins: EMPTY, scale: 0.0, largest, sums }
+    fn open(&self) -> Bins {
+        EMPTY
     }
 
     #[inline(always)]
-    fn put(&self, guess: &mut Guess, lane: usize, value: T) {
-        let value: f64 = value.as_();
-        guess.largest.0[lane] = guess.largest.0[lane].max(exponent_bits(value));
-        for (Row(sums), slice) in guess.sums.iter_mut().zip(slices(value * guess.scale)) {
-            sums[lane] = sums[lane].wrapping_add(slice);
+    fn put(&self, _: &mut Bins, _: usize, _: T) {}
+
+    /// A CPU slices a block in the hope that the bins stay where they are, and starts again if they do not.
+    #[inline(always)]
+    fn end_block(&self, bins: &mut Bins, len: usize, value: impl Fn(usize) -> T) {
+        // The first values all but surely move them.
+        if *bins != EMPTY {
+            let (scale, mut seen, mut sums) = (scale_for(*bins), 0, [0_u64; KEPT]);
+            for k in 0..len {
+                let scaled = scale * AsPrimitive::<f64>::as_(value(k));
+                seen |= scaled.to_bits();
+                for (sum, slice) in sums.iter_mut().zip(slices(scaled)) {
+                    *sum = sum.wrapping_add(slice);
+                }
+            }
+            // The one bit of 2.0 is in every number that is as large, and in NaN.
+            if seen & 2_f64.to_bits() == 0 {
+                return *bins = deposit_all(*bins, sums, len);
+            }
         }
+        let mut values = [T::ZERO; BLOCK];
+        (0..len).for_each(|k| values[k] = value(k));
+        *bins = absorb_all(*bins, &values[..len]);
     }
 
     #[inline(always)]
-    fn end_block(&self, guess: &mut Guess, len: usize, value: impl Fn(usize) -> T) {
-        let largest = guess.largest.fold(i64::max);
-        if guess.scale != 0.0
-            && largest != exponent_bits(f64::INFINITY)
-            && top_for(largest) <= guess.bins[HEAD] & TOP
-        {
-            let [a, b, c] = &mut guess.sums;
-            let sums =
-                [a.fold(u64::wrapping_add), b.fold(u64::wrapping_add), c.fold(u64::wrapping_add)];
-            guess.bins = deposit_all(guess.bins, sums, len);
-        } else {
-            let mut values = [T::ZERO; BLOCK];
-            (0..len).for_each(|k| values[k] = value(k));
-            guess.bins = absorb_all(guess.bins, &values[..len]);
-            guess.scale = per_unit(guess.bins);
-        }
-        guess.sums = [const { Row([0; LANES]) }; KEPT];
+    fn close(&self, bins: &mut Bins) -> Bins {
+        *bins
     }
-
-    #[inline(always)]
-    fn close(&self, guess: &mut Guess) -> Bins {
-        guess.bins
-    }
-}
-
-/// A CPU slices each value as it comes, in the hope that the bins stay where they are, so that the arithmetic
-/// overlaps the wait for memory. Where they do not, it starts the block again.
-pub struct Guess {
-    bins: Bins,
-    /// [`per_unit`] of the bins, or zero in the first block.
-    scale: f64,
-    largest: Row<i64>,
-    sums: [Row<u64>; KEPT],
 }

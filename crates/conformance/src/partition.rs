@@ -156,7 +156,9 @@ fn partitions_agree_with_a_serial_loop_on_random_input<B: Backend>(dev: &B) -> R
 
 /// A CPU reads these once, and streams them out.
 fn items_beyond_the_caches_are_partitioned<B: Backend>(dev: &B) -> Result {
-    in_three::<B, f64, 20>(dev, 210_001, 30)
+    in_three::<B, f64, 20>(dev, 210_001, 30)?;
+    // A unit has enough of these to be read in several places at once.
+    if B::UNIFIED { in_two::<B, u32, 5>(dev, 1_700_001, 50) } else { Ok(()) }
 }
 
 fn partitions_agree_with_a_serial_loop_over_many_tiles<B: Backend>(dev: &B) -> Result {

@@ -25,6 +25,7 @@ pub fn tests<B: Backend>() -> Tests<B> {
         float_sums_repeat,
         reproducible_sums_have_their_known_answers,
         reproducible_sums_are_accurate_in_any_order,
+        a_reproducible_sum_may_meet_its_largest_value_late,
     ]
 }
 
@@ -50,7 +51,8 @@ fn tuples_agree_with_a_serial_loop_at_every_edge<B: Backend>(dev: &B) -> Result 
     };
     assert_eq!(all(0..4356)?, (9_489_546, 5, (4350.0, 255), 9_485_190.0));
     assert_eq!(all(0..0)?, (0, i32::MAX, (f32::NEG_INFINITY, 0), 0.0));
-    for len in edge_lengths().filter(|&len| len > 0) {
+    // From 2^17 items on, a CPU reads each unit in several places at once.
+    for len in edge_lengths().filter(|&len| len > 0).chain([(1 << 17) - 1, 1 << 17, 150_001]) {
         let sum: usize = (3..3 + len).sum();
         let greatest = (len as f32 - 3.0, (len + 2).min(255) as u8);
         assert_eq!(all(3..3 + len)?, (sum + len, 8, greatest, sum as f64), "{len} items");
@@ -281,6 +283,26 @@ fn reproducible_sums_are_accurate_in_any_order<B: Backend>(dev: &B) -> Result {
         assert_eq!(of(&host, ReproducibleSum, &values)?.to_bits(), sum.to_bits());
         Ok(())
     });
+    Ok(())
+}
+
+/// The large values cancel, and the least one is kept or not by how large they are.
+fn a_reproducible_sum_may_meet_its_largest_value_late<B: Backend>(dev: &B) -> Result {
+    let mut kept = 0;
+    for exponent in (0..40).chain(984..1024) {
+        let (large, mut values) = (2_f64.powi(exponent), vec![0.0; 512]);
+        values[..3].copy_from_slice(&[
+            large.next_down(),
+            -large.next_down(),
+            large / 2_f64.powi(100),
+        ]);
+        values[300..302].copy_from_slice(&[large, -large]);
+        let late = of(dev, ReproducibleSum, &values)?;
+        kept += usize::from(late != 0.0);
+        values.reverse();
+        assert_eq!(of(dev, ReproducibleSum, &values)?, late, "2^{exponent}");
+    }
+    assert!((1..80).contains(&kept));
     Ok(())
 }
 

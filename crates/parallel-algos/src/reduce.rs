@@ -18,8 +18,7 @@ use crate::{
     native::{Scratch, fold, merge_all},
     reducer::OnDevice,
     tuning::{
-        HOST_FOLD_WORDS, REDUCE_BLOCKS, REDUCE_THREADS, board_bytes, is_far, reduce_batch,
-        reduce_chunk,
+        HOST_FOLD_WORDS, REDUCE_BLOCKS, REDUCE_THREADS, board_bytes, reduce_batch, reduce_chunk,
     },
 };
 
@@ -111,7 +110,7 @@ unsafe fn natively<A, T: Value, R: Reducer<T>>(
                 let (reducer, body) = (reducer, body);
                 for unit in units {
                     let positions = unit * chunk..unit * chunk + chunk.min(len - unit * chunk);
-                    slots.at(unit).write(fold(&reducer, &body, positions, is_far::<T>(len)));
+                    slots.at(unit).write(fold(&reducer, &body, positions));
                 }
             },
         )?;

@@ -147,7 +147,7 @@ impl<T: Element, O: Operation<T>, I: IndexBody<T>, P: Put<T>, const IS_INCLUSIVE
             };
             match 0..positions.len() {
                 _ if positions.end == self.len => self.identity(),
-                all if O::IS_CHEAP => fold(&self.reducer, &items, all, false),
+                all if O::IS_CHEAP => fold(&self.reducer, &items, all),
                 all => fold_serially(&self.reducer, &items, self.identity(), all),
             }
         }

@@ -8,7 +8,7 @@
 //! On a GPU, finding a share and passing on the tails take longer than a short input does. So if there are
 //! few segments and none proves long, each gets a warp or several to itself.
 
-use std::{marker::PhantomData, ops::Range, slice};
+use std::{marker::PhantomData, ops::Range};
 
 use aureole_kernel_lang::{
     Integer,
@@ -149,9 +149,12 @@ impl<O: Integer> Path<O> {
                 #[inline(always)]
                 move |units, _| {
                     let (input, output, reducer) = (input, output, reducer);
+                    let mut first = self.ended_before(units.start * share);
                     for worker in units {
                         let steps = worker * share..(worker + 1) * share;
-                        slots.at(worker).write(self.walk(steps, &input, &output, &reducer));
+                        let owned = first..self.ended_before(steps.end);
+                        first = owned.end;
+                        slots.at(worker).write(self.walk(steps, owned, &input, &output, &reducer));
                     }
                 },
             )?;
@@ -171,7 +174,7 @@ impl<O: Integer> Path<O> {
         }
     }
 
-    /// Reduces the segments in some steps of the path.
+    /// Reduces the segments in some steps of the path, of which the `owned` ones end there.
     ///
     /// # Safety
     ///
@@ -180,18 +183,15 @@ impl<O: Integer> Path<O> {
     unsafe fn walk<T: Value, R: Reducer<T>>(
         self,
         steps: Range<usize>,
+        owned: Range<usize>,
         input: &impl IndexBody<T>,
         output: &impl Put<Item<R, T>>,
         reducer: &R,
     ) -> Loose<R::State> {
-        // SAFETY: the caller's.
-        let offsets = unsafe { slice::from_raw_parts(self.offsets.0, self.segments + 1) };
-        let owned = self.ended_before(offsets, steps.start)..self.ended_before(offsets, steps.end);
         let mut loose = Loose { head: None, tail: reducer.identity(), bad_offsets: None };
         for segment in owned.start..self.segments.min(owned.end + 1) {
             // SAFETY: there is an offset after each segment's.
-            let [mut start, mut end] = [segment, segment + 1]
-                .map(|k| AsPrimitive::<usize>::as_(unsafe { *offsets.get_unchecked(k) }));
+            let (mut start, mut end) = unsafe { (self.offset(segment), self.offset(segment + 1)) };
             if start > end || end > self.len {
                 loose.bad_offsets = Some([start, end]);
                 break;
@@ -207,7 +207,7 @@ impl<O: Integer> Path<O> {
                 }
                 end = end.min(steps.end.saturating_sub(segment));
                 start = start.max(steps.start.saturating_sub(segment)).min(end);
-                let state = fold(reducer, input, start..end, false);
+                let state = fold(reducer, input, start..end);
                 if is_inside {
                     output.call((finished(reducer, state), segment));
                 } else if segment == owned.end {
@@ -221,15 +221,32 @@ impl<O: Integer> Path<O> {
     }
 
     /// How many segments end before a step. Whatever the offsets, a later step gives no fewer.
+    ///
+    /// # Safety
+    ///
+    /// The host can read the offsets.
     #[inline(always)]
-    fn ended_before(self, offsets: &[O], step: usize) -> usize {
+    unsafe fn ended_before(self, step: usize) -> usize {
         let (mut least, mut most) = (0, self.segments);
+        if step == 0 || step >= self.len + self.segments {
+            return step.min(self.segments);
+        }
         while least < most {
             let probe = least.midpoint(most);
-            let end = AsPrimitive::<usize>::as_(offsets[probe + 1]).min(self.len);
+            // SAFETY: the caller's, and there is an offset after each segment's.
+            let end = unsafe { self.offset(probe + 1) }.min(self.len);
             (least, most) = if end + probe < step { (probe + 1, most) } else { (least, probe) };
         }
         least
+    }
+
+    /// # Safety
+    ///
+    /// The host can read the offsets, and `k` is at most the number of segments.
+    #[inline(always)]
+    unsafe fn offset(self, k: usize) -> usize {
+        // SAFETY: the caller's.
+        AsPrimitive::<usize>::as_(unsafe { *self.offsets.at(k) })
     }
 }
 

@@ -15,6 +15,15 @@ fn root(len: usize) -> usize {
 /// 2^16 `i32`s takes 6.0 µs on one EPYC core, in place of 2.7.
 pub(crate) const LANES: usize = 32;
 
+/// A long range is read in this many places at once, since a core asks for only so many lines ahead of each. On 2
+/// Zen 3 cores a minimum of 2^26 items takes up to 30% less than with one, and 23% less with two; prefetching
+/// besides costs 10%. A reduction takes two rows from each in turn. With one row, a kernel that reads eight arrays is
+/// 25% slower than with one stream.
+pub(crate) const STREAMS: usize = 4;
+
+/// A shorter range is read in order, since a stream takes a few pages to get up to speed.
+pub(crate) const LEAST_FOR_STREAMS: usize = 8192;
+
 /// Items in one unit. A square root gives long loops enough units to balance, while their serial merging
 /// stays negligible.
 #[inline]
@@ -45,9 +54,8 @@ pub(crate) fn is_read_twice(bytes: usize, threads: usize) -> bool {
     threads > 1 && (256 << 10..FAR_BYTES.min(threads * (8 << 20))).contains(&bytes)
 }
 
-/// How far ahead an array of `FAR_BYTES` or more is asked for. On 2 EPYC cores that saves a partition 5 to 40%,
-/// and a reduction 5 to 10%. In the cache it would cost up to 25%.
-pub(crate) const READ_AHEAD_BYTES: usize = 8192;
+/// How far ahead a reproducible sum asks for each stream. On 2 Ice Lake cores that saves 20% at 2^26 items.
+pub(crate) const READ_AHEAD_BYTES: usize = 1024;
 
 /// How far ahead a partition asks for its output. That saves 20% at 30 MB, and costs 3% in the cache.
 pub(crate) const WRITE_AHEAD_BYTES: usize = 2048;

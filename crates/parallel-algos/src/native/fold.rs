@@ -5,14 +5,13 @@ use std::{arch::asm, mem::MaybeUninit, ops::Range, ptr};
 use aureole_kernel_lang::skeleton::IndexBody;
 use aureole_memory_core::Value;
 
-use super::{Block, read_ahead};
+use super::{Block, Streams, read_ahead};
 use crate::{
     Reducer,
-    tuning::{BLOCK, LANES},
+    tuning::{BLOCK, LANES, STREAMS},
 };
 
-/// The state of some positions. Its bits depend on their number, and not on the instructions. An array that
-/// `is_far` is in no cache.
+/// The state of some positions. Its bits depend on their number, and not on the instructions.
 ///
 /// # Safety
 ///
@@ -21,8 +20,7 @@ use crate::{
 pub(crate) unsafe fn fold<T: Value, R: Reducer<T>, K: IndexBody<T>>(
     reducer: &R,
     body: &K,
-    Range { mut start, end }: Range<usize>,
-    is_far: bool,
+    Range { start, end }: Range<usize>,
 ) -> R::State {
     let rows_end = if R::COMMUTES { end - (end - start) % LANES } else { start };
     let mut state = reducer.identity();
@@ -33,35 +31,43 @@ pub(crate) unsafe fn fold<T: Value, R: Reducer<T>, K: IndexBody<T>>(
             let Block(values) = &mut Block([const { MaybeUninit::<T>::uninit() }; BLOCK]);
             // A loop of a row's length is unrolled, and then stays scalar if it stores or finds indices.
             let is_direct = K::IS_FLAT && !K::WRITES;
-            while start < rows_end {
-                let len = BLOCK.min(rows_end - start);
+            // A block is one round, in which each stream gives two rows.
+            const { assert!(BLOCK == STREAMS * 2 * LANES) };
+            let streams = Streams::<{ 2 * LANES }>::over(if is_direct { end - start } else { 0 });
+            let mut done = 0;
+            while start + done < rows_end {
+                let len = BLOCK.min(rows_end - start - done);
                 if !is_direct {
                     body.visit(
-                        start..start + len,
+                        start + done..start + done + len,
                         #[inline(always)]
                         |k, value| _ = values.get_unchecked_mut(k).write(value),
                     );
                 }
+                let (offset, stride) = streams.round(done);
+                let (mut first, mut step) = (start + offset, LANES);
                 for row in 0..len / LANES {
-                    if let Some(array) = body.address().filter(|_| is_far) {
-                        read_ahead(array.at(start + row * LANES), LANES);
+                    // Nothing is read while a block is ended, so the memory is kept busy in this way.
+                    if let Some(array) = body.address().filter(|_| R::ENDS_BLOCKS) {
+                        read_ahead(array.at(first), LANES);
                     }
                     for lane in 0..LANES {
                         let k = row * LANES + lane;
                         let value = match is_direct {
-                            true if !R::ENDS_BLOCKS => body.call(start + k),
-                            true => ptr::read(values[k].write(body.call(start + k))),
+                            true if !R::ENDS_BLOCKS => body.call(first + lane),
+                            true => ptr::read(values[k].write(body.call(first + lane))),
                             false => values[k].assume_init_read(),
                         };
                         reducer.put(&mut lanes, lane, value);
                     }
+                    (first, step) = (first + step, stride - step);
                     // This keeps LLVM from vectorising across the rows, with gathers.
                     asm!("", options(nomem, nostack, preserves_flags));
                 }
                 if R::ENDS_BLOCKS {
                     reducer.end_block(&mut lanes, len, |k| values[..len][k].assume_init_read());
                 }
-                start += len;
+                done += len;
             }
             state = reducer.close(&mut lanes);
         }

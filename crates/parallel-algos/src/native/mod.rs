@@ -11,7 +11,8 @@ pub(crate) use chain::{Pass, Stage, sweep};
 pub(crate) use compress::{GROUP, compress, mask_of};
 pub(crate) use fold::{fold, fold_serially, merge_all};
 pub(crate) use scratch::Scratch;
-pub(crate) use stream::{read_ahead, stream};
+use stream::read_ahead;
+pub(crate) use stream::{Streams, stream};
 pub(crate) use windows::Run;
 
 /// Items that are worked on together, from the start of a cache line.

@@ -9,7 +9,7 @@ use super::parts::{Items, List, Sinks, Tests};
 use crate::{
     Delivers,
     device::{self, COMMON, SWEEP, check_size},
-    native::{self, Block, GROUP, Pass, Stage, compress, mask_of, read_ahead},
+    native::{self, Block, GROUP, Pass, Stage, Streams, compress, mask_of},
     tuning::{
         AHEAD_TILES, BLOCK, NEAR_TILES, SWEEP_RESIDENT_BLOCKS, is_far, is_streamed, sweep_items,
         sweep_threads,
@@ -133,15 +133,14 @@ impl<I: Items, T: Tests<I::Held>, S: Sinks<I::Item>, const IS_IN_PLACE: bool> Pa
         instructions: Instructions,
     ) -> [usize; 2] {
         let (Block(parts), mut counts) = (&mut Block([NO_PART; BLOCK]), [0; 3]);
-        for offset in (0..positions.len()).step_by(BLOCK) {
+        let is_far = self.items.address().is_some() && is_far::<I::Held>(self.len);
+        let blocks = Streams::<BLOCK>::over(if is_far { positions.len() } else { 0 });
+        for offset in (0..positions.len().div_ceil(BLOCK)).map(|k| blocks.turn(k)) {
             let (start, len) = (positions.start + offset, BLOCK.min(positions.len() - offset));
             // SAFETY: the caller's.
             unsafe {
                 // LLVM reads one field of each item with shuffles only from such a base, and otherwise with gathers.
                 let array = self.array().map(|array| array.0.add(start));
-                if let Some(array) = self.items.address().filter(|_| is_far::<I::Held>(self.len)) {
-                    read_ahead(array.at(start), BLOCK);
-                }
                 let held = stage.at(positions.len() + offset);
                 for (k, part) in parts[..len].iter_mut().enumerate() {
                     let item = match array {

@@ -13,13 +13,18 @@ pub fn add(suite: &mut Suite, backend: &'static str, need: &Need) {
     // The ranks, the first transport, the ranks of a pretend node, and the way from rank 0 to the last.
     let on_node = if backend == "cuda" { "Ipc" } else { "Shared" };
     let to_itself = if backend == "host1" { "Shared" } else { "Events" };
+    let between_nodes = if is_gpu_aware(backend) { "GpuAware" } else { "Messages" };
+    let on_device = (backend == "cuda").then_some((3, "gpu-aware", "0", between_nodes));
     for (ranks, transport, per_node, used) in [
         (1, "events", "0", to_itself),
         (2, "events", "0", on_node),
         (3, "shared", "0", "Shared"),
         (3, "messages", "0", "Messages"),
-        (4, "events", "2", if is_gpu_aware(backend) { "GpuAware" } else { "Messages" }),
-    ] {
+        (4, "events", "2", between_nodes),
+    ]
+    .into_iter()
+    .chain(on_device)
+    {
         let needs = [need, &feature, &launcher];
         suite.add(&format!("{backend}::mpi{ranks}::halos_from_{transport}"), &needs, move || {
             let variables = [

@@ -10,6 +10,7 @@ pub fn tests<B: Backend>() -> Tests<B> {
         each_operation_has_its_answer,
         many_of_one_shape_can_be_in_flight,
         an_exchange_follows_a_slow_kernel,
+        runs_are_received_in_order_with_kernels,
         values_stay_on_their_side,
         different_types_or_widths_are_an_error,
         one_ranks_error_is_no_wrong_value_on_another,
@@ -94,6 +95,36 @@ fn an_exchange_follows_a_slow_kernel<B: Backend>(dev: &B, comm: &Comm) -> Result
         )?;
     }
     assert_eq!(seen.host()?, [1_234_567]);
+    Ok(())
+}
+
+/// MPI receives such ghosts in place, which must wait for a slow kernel that reads them, and for their upload.
+fn runs_are_received_in_order_with_kernels<B: Backend>(dev: &B, comm: &Comm) -> Result {
+    const LEN: usize = 1000;
+    let next = (comm.rank() + 1) % comm.size();
+    let layout = Layout::from_owners(comm, LEN, &Vec::from_iter((0..LEN).map(|k| (next, k))))?;
+    let [mut x, mut y, mut seen] =
+        [2 * LEN, 2 * LEN, LEN].map(|len| Array::<u64, _>::zeros(dev, len).unwrap());
+    for value in 1..=5 {
+        x.slice_mut(LEN..)?.host_mut()?.fill(9);
+        dev.for_each(LEN, kernel!([value, &mut x], |i| x[i] = value))?;
+        // This one has the other slot, and the other buffer.
+        let meanwhile = (value % 2 == 0).then(|| layout.begin_update(&mut y)).transpose()?;
+        for _ in 0..2 {
+            layout.update(&mut x)?;
+            let slow = kernel!([turns = 100_000 * (comm.rank() % 2), &x, &mut seen], |i| {
+                let mut state = 1_usize;
+                for _ in 0..if i == 0 { turns } else { 0 } {
+                    state = state * state + 2;
+                }
+                seen[i] = 10_u64 * seen[i] + x[LEN + if state == 0 { 0 } else { i }];
+            });
+            dev.for_each(LEN, slow)?;
+            dev.for_each(LEN, kernel!([&mut x], |i| x[i] += 1))?;
+        }
+        meanwhile.map(|update| update.finish()).transpose()?;
+    }
+    assert_eq!(seen.host()?, [1_223_344_556; LEN]);
     Ok(())
 }
 

@@ -81,12 +81,15 @@ impl<B: Backend> Visitor<B> for Description {
     }
 }
 
-/// Makes what is to be packed ready.
+/// Makes what is to be packed ready, and what may be received in place.
 struct Packer<'a, B: Backend> {
     plan: &'a Plan<B>,
     way: Way,
     on_host: bool,
     fields: SmallVec<Rows, 8>,
+    /// Whether messages may land in the ghosts; and if so those of the first array, ready to be written.
+    may_land: bool,
+    ghosts: Option<Rows>,
 }
 
 impl<B: Backend> Packer<'_, B> {
@@ -107,8 +110,14 @@ impl<B: Backend> Packer<'_, B> {
 impl<B: Backend> Visitor<B> for Packer<'_, B> {
     #[inline]
     fn visit<T: Element>(&mut self, mut part: Part<'_, T, B>) -> Result<()> {
-        let items = &self.way.ends(&self.plan.graph)[0].span;
-        self.fields.push(part.open(&self.plan.backend, items, self.on_host, false)?);
+        let (backend, [packed, unpacked]) = (&self.plan.backend, self.way.ends(&self.plan.graph));
+        if self.may_land && self.fields.is_empty() {
+            self.ghosts = Some(part.open(backend, &unpacked.span, self.on_host, true)?);
+        }
+        self.fields.push(match self.ghosts {
+            Some(rows) if B::UNIFIED && self.fields.is_empty() => rows,
+            _ => part.open(backend, &packed.span, self.on_host, false)?,
+        });
         if let Some((_, ghosts)) = part.field {
             *ghosts = Ghosts::Stale;
         }
@@ -152,14 +161,13 @@ impl<B: Backend> Ticket<B> {
     #[inline]
     pub(super) fn update(layout: &Layout, values: &mut impl Values<Backend = B>) -> Result<()> {
         // SAFETY: it is finished at once.
-        unsafe { Self::start(layout, Way::Update, values, B::UNIFIED)? }
+        unsafe { Self::start(layout, Way::Update, values, true)? }
             .finish(|unpacker| values.visit(unpacker))
     }
 
     /// # Safety
     ///
-    /// If it `may_land` in the ghosts, it is an update on a unified backend, and is finished before the values are
-    /// used again.
+    /// If it `may_land` in the ghosts, it is an update, and is finished before the values are used again.
     #[inline(always)]
     unsafe fn start(
         layout: &Layout,
@@ -168,7 +176,14 @@ impl<B: Backend> Ticket<B> {
         may_land: bool,
     ) -> Result<Self> {
         let plan = layout.plan(values.backend());
-        let mut packer = Packer { plan: &plan, way, on_host: true, fields: SmallVec::new() };
+        let mut packer = Packer {
+            plan: &plan,
+            way,
+            on_host: true,
+            fields: SmallVec::new(),
+            may_land,
+            ghosts: None,
+        };
         let shape = packer.prepare(layout, values).inspect_err(|_| _ = layout.refuse(way))?;
         let known = plan.routes.borrow().iter().position(|(known, _)| *known == shape);
         let call = match known {
@@ -181,7 +196,7 @@ impl<B: Backend> Ticket<B> {
         let (route, on_host) = (known.unwrap_or(routes.len() - 1), packer.on_host);
         // SAFETY: the caller's. The route is for this shape, and the values are still borrowed.
         let begun =
-            unsafe { routes[route].1.begin(&plan, call, &packer.fields, on_host, may_land) };
+            unsafe { routes[route].1.begin(&plan, call, &packer.fields, on_host, packer.ghosts) };
         let number = begun.inspect_err(|error| layout.fail(call, error))?;
         Ok(Self { plan: Rc::downgrade(&plan), route, number, on_host })
     }

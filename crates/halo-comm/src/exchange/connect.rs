@@ -28,6 +28,8 @@ use crate::{
 const NONE: u64 = u64::MAX;
 /// Messages in one buffer start this far apart, so that no two share a cache line.
 const LINE: usize = 128;
+/// On the host, a shorter message is quicker to copy than to give a request of its own.
+const LEAST_TO_LAND: usize = 4096;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -62,12 +64,14 @@ pub(super) struct Port<M> {
     pub(super) transport: Transport,
     pub(super) bytes: usize,
     pub(super) stage: [*mut u8; 2],
+    /// The link's first item, if its messages can be received straight into its items.
+    pub(super) landing: Option<usize>,
 }
 
 /// Where the messages of one exchange lie.
 pub(super) struct Places<B: Backend> {
-    /// For each link, on the host. A unified backend notes it each time: a mailbox's place, a stage, or null for
-    /// a message that has landed in the ghosts.
+    /// For each link, on the host. It is a stage, a mailbox's place on a unified backend, or null for a message
+    /// that has landed in the ghosts.
     pub(super) host: Vec<*mut u8>,
     /// For each link, on a device if kernels use that in place of the host's.
     pub(super) device: Vec<Option<*mut u8>>,
@@ -366,7 +370,15 @@ impl<B: Backend> Plan<B> {
                     Wire::Channel(unsafe { self.comm.network().channel(end, owner.clone())? })
                 }
             };
-            ports.push(Port { _imported: imported, wire, transport, bytes, stage: host });
+            let is_worth_it =
+                if B::UNIFIED { bytes >= LEAST_TO_LAND } else { transport == Transport::GpuAware };
+            let landing = match (&wire, shape, link.runs.as_deref()) {
+                (Wire::Channel(channel), [_], Some([run])) if is_worth_it && channel.can_land() => {
+                    Some(run.start)
+                }
+                _ => None,
+            };
+            ports.push(Port { _imported: imported, wire, transport, bytes, stage: host, landing });
         }
         Ok(Side { ports, places: [first?, second?] })
     }

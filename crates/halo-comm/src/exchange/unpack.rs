@@ -160,7 +160,7 @@ impl<B: Backend> Visitor<B> for Unpacker<'_, B> {
                 self.sections(side)
                     .filter(|(_, message)| !message.is_null())
                     .for_each(|(link, message)| rows.move_on_host::<false>(link, message));
-            } else {
+            } else if self.places.host.iter().any(|message| !message.is_null()) {
                 rows.move_on_device::<false>(
                     plan,
                     side,

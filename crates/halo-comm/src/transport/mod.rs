@@ -98,14 +98,19 @@ pub(crate) trait Channel {
     /// The buffer's last message is done, and until this one is, nothing else writes it or reads what it receives.
     unsafe fn start(&mut self, buffer: usize) -> Result<()>;
 
-    /// Starts a buffer's next message in other memory of the same size, if this receiving end can.
+    /// Whether this end takes [`receive_at`](Self::receive_at).
+    fn can_land(&self) -> bool {
+        false
+    }
+
+    /// Starts a buffer's next message in other memory of the same size and kind.
     ///
     /// # Safety
     ///
     /// That of [`start`](Self::start). The memory stays until the message is done or [withdrawn](Self::withdraw),
     /// and no other message is started before then.
-    unsafe fn receive_at(&mut self, _buffer: usize, _memory: *mut u8) -> Result<bool> {
-        Ok(false)
+    unsafe fn receive_at(&mut self, _buffer: usize, _memory: *mut u8) -> Result<()> {
+        unreachable!("this end cannot land its messages")
     }
 
     /// Returns once nothing more will be written to the memory of [`receive_at`](Self::receive_at).

@@ -180,26 +180,21 @@ impl Channel for Persistent {
         each[buffer].iter_mut().try_for_each(|request| unsafe { call!(MPI_Start(request)) })
     }
 
-    unsafe fn receive_at(&mut self, buffer: usize, memory: *mut u8) -> Result<bool> {
+    fn can_land(&self) -> bool {
+        !self.end.sends && self.end.bytes <= PIECE
+    }
+
+    unsafe fn receive_at(&mut self, buffer: usize, memory: *mut u8) -> Result<()> {
         let End { other, tag, bytes, .. } = self.end;
-        if bytes <= PIECE {
-            let (other, tag, comm) = (other as c_int, tag as c_int, self.channels.comm);
-            // SAFETY: the caller's, and the output is valid.
-            unsafe {
-                let (mut request, byte) = (ffi::RSMPI_REQUEST_NULL, ffi::RSMPI_UINT8_T);
-                call!(MPI_Irecv(
-                    memory.cast(),
-                    bytes as c_int,
-                    byte,
-                    other,
-                    tag,
-                    comm,
-                    &mut request
-                ))?;
-                self.elsewhere = Some((buffer, request));
-            }
+        let (len, other, tag, comm) =
+            (bytes as c_int, other as c_int, tag as c_int, self.channels.comm);
+        // SAFETY: the caller's, and the output is valid.
+        unsafe {
+            let (mut request, byte) = (ffi::RSMPI_REQUEST_NULL, ffi::RSMPI_UINT8_T);
+            call!(MPI_Irecv(memory.cast(), len, byte, other, tag, comm, &mut request))?;
+            self.elsewhere = Some((buffer, request));
         }
-        Ok(bytes <= PIECE)
+        Ok(())
     }
 
     fn withdraw(&mut self) {

@@ -4,27 +4,21 @@
 //! comes, its messages are moved aside. So beginning an exchange waits for no more than that the neighbours begin
 //! it too.
 
-use std::ptr;
+mod transfer;
 
 use aureole_kernel_lang::skeleton::Address;
-use aureole_memory_core::{
-    Backend, Direction,
-    profile::{Activity, hooks::Span},
-};
+use aureole_memory_core::Backend;
 
 use super::{
     Plan, Way,
     connect::{Places, Side, Wire},
-    rows::{Rows, section_bytes},
+    rows::Rows,
 };
 use crate::{
     Error, Result, Transport,
     comm::{Call, signature},
     transport::mailbox::{Inbox, Outbox, slot_of},
 };
-
-/// A shorter message is quicker to copy than to give a request of its own.
-const LEAST_TO_LAND: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Slot {
@@ -47,11 +41,15 @@ pub(super) struct Route<B: Backend> {
     begun: u64,
     slots: [Slot; 2],
     calls: [Call; 2],
+    /// For each slot, which buffer of the channels it has.
+    buffers: [usize; 2],
     /// Each with the exchange whose messages it holds, if any.
     aside: Vec<(Option<u64>, Places<B>)>,
     /// Whether any link has events, and whether any has the host wait for the device.
     has_events: bool,
     host_waits: bool,
+    /// Whether every message can land in a device's ghosts, which saves the launch that unpacks.
+    lands_on_device: bool,
     /// After an error the neighbours are out of step, and could take one message for another.
     failure: Option<Error>,
     backend: B,
@@ -73,6 +71,8 @@ impl<B: Backend> Route<B> {
             signature: signature("a route", (call.signature, call.number)),
             has_events: transports().any(|transport| transport == Transport::Events),
             host_waits: !B::UNIFIED && transports().any(|transport| transport != Transport::Events),
+            lands_on_device: !incoming.ports.is_empty()
+                && incoming.ports.iter().all(|port| port.landing.is_some()),
             way,
             shape,
             outgoing,
@@ -80,6 +80,7 @@ impl<B: Backend> Route<B> {
             begun: 0,
             slots: [Slot::Free; 2],
             calls: [call; 2],
+            buffers: [0, 1],
             aside: Vec::new(),
             failure: None,
             backend: plan.backend.clone(),
@@ -117,8 +118,8 @@ impl<B: Backend> Route<B> {
     ///
     /// # Safety
     ///
-    /// The fields have this route's shape, and their packed items can be read on that side. If messages `may_land`
-    /// in the unpacked items, the host can write those until [`finish`](Self::finish) returns, or this fails.
+    /// The fields have this route's shape, and their packed items can be read on that side. If the `ghosts`
+    /// of the first are given, they can be written on that side until [`finish`](Self::finish) returns, or this fails.
     #[inline(always)]
     pub(super) unsafe fn begin(
         &mut self,
@@ -126,36 +127,30 @@ impl<B: Backend> Route<B> {
         call: Call,
         fields: &[Rows],
         on_host: bool,
-        may_land: bool,
+        ghosts: Option<Rows>,
     ) -> Result<u64> {
         let (number, slot) = (self.begun, slot_of(self.begun));
         self.unless_failed(|route| {
             route.vacate(plan, number)?;
             (route.slots[slot], route.calls[slot], route.begun) =
                 (Slot::Begun(true), call, number + 1);
-            let Side { ports, places } = &mut route.incoming;
-            for (k, port) in ports.iter_mut().enumerate() {
-                let Wire::Channel(channel) = &mut port.wire else { continue };
-                // SAFETY: the caller's, and the slot is free. The message has just the bytes of the run.
-                let has_landed = unsafe {
-                    let has_landed = match (
-                        fields,
-                        plan.graph.copies.links.get(k).and_then(|link| link.runs.as_deref()),
-                    ) {
-                        ([rows], Some([run])) if may_land && port.bytes >= LEAST_TO_LAND => {
-                            channel.receive_at(slot, rows.first.add(run.start * rows.bytes))?
-                        }
-                        _ => false,
-                    };
-                    if !has_landed {
-                        channel.start(slot)?;
-                    }
-                    has_landed
-                };
-                places[slot].host[k] = if has_landed { ptr::null_mut() } else { port.stage[slot] };
+            // The buffer that was used last is the likelier to be in the cache.
+            route.buffers[slot] = match route.slots[1 - slot] {
+                _ if !B::UNIFIED => slot,
+                Slot::Free => 0,
+                _ => 1 - route.buffers[1 - slot],
+            };
+            let ghosts = ghosts.filter(|_| B::UNIFIED || !on_host && route.lands_on_device);
+            // Kernels may be using a device's ghosts until the packing has been waited for.
+            let is_late = !B::UNIFIED && ghosts.is_some();
+            // SAFETY: the caller's, and the slot is free.
+            unsafe {
+                if !is_late {
+                    route.expect(slot, ghosts)?;
+                }
+                route.send(plan, number, fields, on_host)?;
+                if is_late { route.expect(slot, ghosts) } else { Ok(()) }
             }
-            // SAFETY: the caller's.
-            unsafe { route.send(plan, number, fields, on_host) }
         })?;
         Ok(number)
     }
@@ -194,90 +189,6 @@ impl<B: Backend> Route<B> {
         Ok(())
     }
 
-    /// # Safety
-    ///
-    /// That of [`begin`](Self::begin).
-    #[inline]
-    unsafe fn send(
-        &mut self,
-        plan: &Plan<B>,
-        number: u64,
-        fields: &[Rows],
-        on_host: bool,
-    ) -> Result<()> {
-        let call = &self.calls[slot_of(number)];
-        let ([side, _], [_, pack, send, ..], slot) =
-            (self.way.ends(&plan.graph), self.way.names(), slot_of(number));
-        let Side { ports, places } = &mut self.outgoing;
-        let places = &mut places[slot];
-        let mut span =
-            Span::open(Activity::Exchange, send, ports.iter().map(|port| port.bytes).sum());
-        for (k, (port, link)) in ports.iter_mut().zip(&side.links).enumerate() {
-            // A channel's slot is free, since the exchange that had it has been received.
-            if let Wire::Mailbox(outbox, signals) = &mut port.wire {
-                plan.comm.wait(link.rank, call, || Ok(outbox.has_room(number)))?;
-                if B::UNIFIED {
-                    places.host[k] = outbox.place(number);
-                }
-                if let Some(signals) = signals {
-                    // SAFETY: the receiver keeps them.
-                    plan.backend.wait_event(&unsafe { signals.as_ref() }.unpacked[slot].lock())?;
-                }
-            }
-            // SAFETY: the caller's, and the slot is free.
-            unsafe {
-                if on_host {
-                    let mut message = places.host[k];
-                    for rows in fields {
-                        rows.move_on_host::<true>(link, message);
-                        message = message.wrapping_add(section_bytes(link, rows.bytes));
-                    }
-                    if let Some(device) = places.device[k] {
-                        plan.backend.copy(device, places.host[k], port.bytes, Direction::Up)?;
-                    }
-                }
-                if B::UNIFIED {
-                    port.wire.post(number)?;
-                }
-            }
-        }
-        if !B::UNIFIED {
-            for (field, rows) in fields.iter().enumerate().filter(|_| !on_host) {
-                // SAFETY: as above.
-                unsafe { rows.move_on_device::<true>(plan, side, places.messages(field), pack)? };
-            }
-            self.post_from_device(number, on_host)?;
-        }
-        span.close();
-        Ok(())
-    }
-
-    fn post_from_device(&mut self, number: u64, on_host: bool) -> Result<()> {
-        let packed =
-            self.has_events.then(|| self.backend.record_event()).transpose()?.unwrap_or_default();
-        if self.host_waits || on_host {
-            self.settle()?;
-        }
-        let (Side { ports, places }, slot) = (&mut self.outgoing, slot_of(number));
-        for (port, &stage) in ports.iter_mut().zip(&places[slot].host) {
-            // SAFETY: the receiver keeps the signals. The mailbox has room, and all that a channel or a mailbox
-            // takes has been waited for.
-            unsafe {
-                match &port.wire {
-                    Wire::Mailbox(_, Some(signals)) => {
-                        *signals.as_ref().packed[slot].lock() = packed.clone()
-                    }
-                    Wire::Mailbox(outbox, _) if port.transport == Transport::Shared => {
-                        outbox.place(number).copy_from_nonoverlapping(stage, port.bytes);
-                    }
-                    _ => {}
-                }
-                port.wire.post(number)?;
-            }
-        }
-        Ok(())
-    }
-
     /// Waits for the queue, which frees the slots that it was reading. A kernel's fault is left for the user's
     /// next wait, so that it does not put the ranks out of step.
     fn settle(&mut self) -> Result<()> {
@@ -305,57 +216,6 @@ impl<B: Backend> Route<B> {
                 inbox.release_before(if signals.is_some() { unfinished } else { in_use });
             }
         }
-    }
-
-    /// Waits until the messages of an exchange can be read on one side, and those that it sent have left.
-    #[inline]
-    fn receive(&mut self, plan: &Plan<B>, number: u64, on_host: bool) -> Result<()> {
-        let call = &self.calls[slot_of(number)];
-        let ([outgoing, incoming], slot) = (self.way.ends(&plan.graph), slot_of(number));
-        let mut span = Span::open(Activity::Exchange, self.way.names()[3], 0);
-        let Side { ports, places } = &mut self.incoming;
-        for (k, (port, link)) in ports.iter_mut().zip(&incoming.links).enumerate() {
-            match &mut port.wire {
-                Wire::Mailbox(inbox, _) => {
-                    plan.comm.wait(link.rank, call, || Ok(inbox.has_come(number)))?;
-                    if B::UNIFIED {
-                        places[slot].host[k] = inbox.place(number);
-                    }
-                }
-                Wire::Channel(channel) => {
-                    plan.comm.wait(link.rank, call, || channel.is_done(slot))?
-                }
-            }
-            if B::UNIFIED {
-                continue;
-            }
-            // SAFETY: the message has come, or its event has. Nothing is using the stage, and it is waited for
-            // before it is read.
-            unsafe {
-                match &port.wire {
-                    Wire::Mailbox(_, Some(signals)) => {
-                        plan.backend.wait_event(&signals.as_ref().packed[slot].lock())?
-                    }
-                    Wire::Mailbox(inbox, _) if port.transport == Transport::Shared => {
-                        inbox
-                            .place(number)
-                            .copy_to_nonoverlapping(places[slot].host[k], port.bytes);
-                    }
-                    _ => {}
-                }
-                if let Some(device) = places[slot].device[k].filter(|_| on_host) {
-                    plan.backend.copy(places[slot].host[k], device, port.bytes, Direction::Down)?;
-                }
-            }
-        }
-        // MPI may move a message only while its sender is in a call.
-        for (port, link) in self.outgoing.ports.iter_mut().zip(&outgoing.links) {
-            if let Wire::Channel(channel) = &mut port.wire {
-                plan.comm.wait(link.rank, call, || channel.is_done(slot))?;
-            }
-        }
-        span.close();
-        if !B::UNIFIED && on_host { self.settle() } else { Ok(()) }
     }
 
     /// Waits for the messages of an exchange, and has `unpack` read them on one side.
@@ -415,21 +275,6 @@ impl<B: Backend> Drop for Route<B> {
         if self.backend.record_event().and_then(|end| end.wait()).is_err() {
             _ = self.backend.synchronize();
         }
-    }
-}
-
-impl Wire<Outbox> {
-    /// # Safety
-    ///
-    /// The message is in its slot, and stays there.
-    #[inline]
-    unsafe fn post(&mut self, number: u64) -> Result<()> {
-        match self {
-            Self::Mailbox(outbox, _) => outbox.post(number),
-            // SAFETY: the caller's.
-            Self::Channel(channel) => unsafe { channel.start(slot_of(number))? },
-        }
-        Ok(())
     }
 }
 

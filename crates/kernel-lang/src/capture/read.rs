@@ -116,10 +116,16 @@ impl<'a, V: Storage<'a>, const D: usize, W: Cells, const A: bool> Bound
 
     #[inline(always)]
     unsafe fn item(self, own: &[usize]) -> Self::Item {
-        for (axis, &index) in own.iter().enumerate().take(if A { D } else { 0 }) {
-            // SAFETY: `bind` checked all the indices. Knowing it, the compiler drops the body's check.
-            unsafe { hint::assert_unchecked(index < self.0.shape[axis]) };
+        // A loop here would be unrolled only after the compiler has rewritten the checks that this is to remove.
+        macro_rules! axes {
+            ($($axis:literal)*) => {$(
+                if A && $axis < D && $axis < own.len() {
+                    // SAFETY: `bind` checked all the indices. Knowing it, the compiler drops the body's check.
+                    unsafe { hint::assert_unchecked(own[$axis] < self.0.shape[..][$axis]) };
+                }
+            )*};
         }
+        axes!(0 1 2 3);
         self.0
     }
 

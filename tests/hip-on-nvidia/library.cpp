@@ -27,6 +27,7 @@ FORWARD(hipGetDeviceCount, (int* count), (count))
 FORWARD(hipSetDevice, (int device), (device))
 FORWARD(hipDeviceGet, (hipDevice_t * device, int ordinal), (device, ordinal))
 FORWARD(hipDeviceGetName, (char* name, int len, hipDevice_t device), (name, len, device))
+FORWARD(hipDeviceGetPCIBusId, (char* to, int len, hipDevice_t device), (to, len, device))
 FORWARD(hipDeviceTotalMem, (size_t * bytes, hipDevice_t device), (bytes, device))
 FORWARD(hipDeviceGetAttribute, (int* to, hipDeviceAttribute_t which, int device),
         (to, which, device))

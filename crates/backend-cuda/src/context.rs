@@ -49,6 +49,7 @@ impl Driver {
         let names = vendor_names! { sys;
             init: cuInit, version: cuDriverGetVersion,
             device_count: cuDeviceGetCount, device_get: cuDeviceGet,
+            device_address: cuDeviceGetPCIBusId,
             device_name: cuDeviceGetName, device_memory: cuDeviceTotalMem_v2,
             device_attribute: cuDeviceGetAttribute,
             stream_create: cuStreamCreate, stream_destroy: cuStreamDestroy_v2,

@@ -65,6 +65,7 @@ impl Runtime {
         let names = vendor_names! { sys;
             init: hipInit, version: hipRuntimeGetVersion,
             device_count: hipGetDeviceCount, device_get: hipDeviceGet,
+            device_address: hipDeviceGetPCIBusId,
             device_name: hipDeviceGetName, device_memory: hipDeviceTotalMem,
             device_attribute: hipDeviceGetAttribute,
             stream_create: hipStreamCreateWithFlags, stream_destroy: hipStreamDestroy,

@@ -78,6 +78,7 @@ unsafe impl<const LANES: usize> Driver for SimDriver<LANES> {
         let compiler = compiler::fingerprint()?;
         let info = DeviceInfo {
             ordinal,
+            address: "none".into(),
             name: NAME.into(),
             memory: MEMORY,
             shape: Shape { lanes: LANES, processors: 2 },

@@ -18,6 +18,8 @@ pub struct Device {
 pub struct DeviceInfo {
     /// Its position among those that this process can see.
     pub ordinal: usize,
+    /// Its address on the PCI bus, which is the same in every process.
+    pub address: String,
     /// The product's name.
     pub name: String,
     /// Its memory, in bytes.

@@ -219,12 +219,14 @@ unsafe impl<D: Driver> Backend for Gpu<D> {
         self.stream().end_recording()
     }
 
-    /// The words are the driver's type; then a handle, or else the device's number and the address.
+    /// The words are the driver's type; then a handle and the device's place on the bus, or else the device's number
+    /// and the address.
     unsafe fn export(&self, block: NonNull<u8>, to_other_process: bool) -> Option<Exported> {
         let mut words = [FxBuildHasher.hash_one(type_name::<D>()); 10];
         if to_other_process {
             // SAFETY: the caller's, and the pool gives out whole blocks of the driver's.
             words[1..9].copy_from_slice(&unsafe { self.stream().driver.export(block) }?);
+            words[9] = FxBuildHasher.hash_one(&self.info().address);
         } else {
             (words[1], words[2]) =
                 (self.info().ordinal as u64, block.as_ptr().expose_provenance() as u64);
@@ -233,14 +235,17 @@ unsafe impl<D: Driver> Backend for Gpu<D> {
     }
 
     unsafe fn import(&self, block: Exported, from_other_process: bool) -> Option<Imported> {
-        let Exported([driver, handle @ .., _]) = block;
+        let Exported([driver, handle @ .., device]) = block;
         match handle {
             _ if driver != FxBuildHasher.hash_one(type_name::<D>()) => None,
-            // SAFETY: the caller's.
-            _ if from_other_process => unsafe { self.stream().driver.import(handle) },
+            _ if from_other_process => Some(Imported {
+                takes_turns: device == FxBuildHasher.hash_one(&self.info().address),
+                // SAFETY: the caller's.
+                ..unsafe { self.stream().driver.import(handle) }?
+            }),
             [ordinal, address, ..] if ordinal == self.info().ordinal as u64 => {
                 let start = NonNull::new(ptr::with_exposed_provenance_mut(address as usize))?;
-                Some(Imported { start, guard: None })
+                Some(Imported { start, guard: None, takes_turns: false })
             }
             _ => None,
         }

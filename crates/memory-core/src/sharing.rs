@@ -22,4 +22,6 @@ pub struct Imported {
     pub start: NonNull<u8>,
     /// Ends the access when it is dropped.
     pub guard: Option<Box<dyn Any>>,
+    /// Whether its owner is another process on this same device, so that the two take turns on it.
+    pub takes_turns: bool,
 }

@@ -66,6 +66,8 @@ pub(super) struct Port<M> {
     pub(super) stage: [*mut u8; 2],
     /// The link's first item, if its messages can be received straight into its items.
     pub(super) landing: Option<usize>,
+    /// Whether the neighbour and this rank take turns on one GPU.
+    pub(super) takes_turns: bool,
 }
 
 /// Where the messages of one exchange lie.
@@ -176,6 +178,7 @@ struct Agreed<M> {
     signals: Option<NonNull<Signals>>,
     device: Option<[*mut u8; 2]>,
     imported: Option<Imported>,
+    takes_turns: bool,
     tag: u64,
 }
 
@@ -266,7 +269,8 @@ impl<B: Backend> Plan<B> {
                 (Some(_), None) => Transport::Shared,
                 (None, None) => by_message,
             };
-            comm.send(link.rank, call, &[transport as u8])?;
+            let takes_turns = imported.as_ref().is_some_and(|block| block.takes_turns);
+            comm.send(link.rank, call, &[transport as u8, takes_turns.into()])?;
             senders.push(Agreed {
                 transport,
                 mailbox: outbox,
@@ -275,6 +279,7 @@ impl<B: Backend> Plan<B> {
                     offer.offsets.map(|offset| block.start.as_ptr().wrapping_add(offset as usize))
                 }),
                 imported,
+                takes_turns,
                 tag: offer.tag,
             });
         }
@@ -283,7 +288,7 @@ impl<B: Backend> Plan<B> {
         for (number, (link, (mut inbox, signals, tag))) in
             incoming.links.iter().zip(offered).enumerate()
         {
-            let mut choice = [0_u8];
+            let mut choice = [0_u8; 2];
             comm.receive(link.rank, call, &mut choice)?;
             let transport =
                 if inbox.is_some() { Transport::ALL[usize::from(choice[0])].0 } else { by_message };
@@ -302,6 +307,7 @@ impl<B: Backend> Plan<B> {
                     .slots(number)
                     .filter(|_| !matches!(transport, Transport::Shared | Transport::Messages)),
                 imported: None,
+                takes_turns: choice[1] != 0,
                 tag,
             });
         }
@@ -351,7 +357,7 @@ impl<B: Backend> Plan<B> {
 
         let mut ports = Vec::new();
         for ((link, end), host) in links.links.iter().zip(ends).zip(host) {
-            let Agreed { transport, mailbox, signals, device, imported, tag } = end;
+            let Agreed { transport, mailbox, signals, device, imported, takes_turns, tag } = end;
             let bytes = message_bytes(link, shape);
             let wire = match mailbox {
                 Some(mailbox) => {
@@ -378,7 +384,15 @@ impl<B: Backend> Plan<B> {
                 }
                 _ => None,
             };
-            ports.push(Port { _imported: imported, wire, transport, bytes, stage: host, landing });
+            ports.push(Port {
+                _imported: imported,
+                wire,
+                transport,
+                bytes,
+                stage: host,
+                landing,
+                takes_turns,
+            });
         }
         Ok(Side { ports, places: [first?, second?] })
     }

@@ -1,6 +1,9 @@
 //! Moves the messages of one exchange, by each link's transport.
 
-use std::ptr;
+use std::{
+    hint, ptr,
+    time::{Duration, Instant},
+};
 
 use aureole_memory_core::{
     Backend, Direction,
@@ -17,6 +20,21 @@ use crate::{
     },
     transport::mailbox::{Outbox, slot_of},
 };
+
+/// Moving a GPU from one process to another takes longer than this: about 145 µs on an H200.
+const LEAST_SWITCH: Duration = Duration::from_micros(60);
+/// How long the process that has the GPU is given to queue more work.
+const HEAD_START: Duration = Duration::from_micros(25);
+
+/// Follows a wait, since `start`, for a neighbour that takes turns on this GPU. After a long one, the GPU has just run
+/// that neighbour's packing. Asking for it at once would take it away between two of its kernels, and so double the
+/// switches in an exchange.
+fn give_way(start: Instant) {
+    let now = Instant::now();
+    while now - start > LEAST_SWITCH && now.elapsed() < HEAD_START {
+        hint::spin_loop();
+    }
+}
 
 impl<B: Backend> Route<B> {
     /// Tells the channels where to receive.
@@ -140,13 +158,17 @@ impl<B: Backend> Route<B> {
         for (k, (port, link)) in ports.iter_mut().zip(&incoming.links).enumerate() {
             match &mut port.wire {
                 Wire::Mailbox(inbox, _) => {
+                    let start = (!B::UNIFIED && port.takes_turns).then(Instant::now);
                     plan.comm.wait(link.rank, call, || Ok(inbox.has_come(number)))?;
+                    if let Some(start) = start {
+                        give_way(start);
+                    }
                     if B::UNIFIED {
                         places[slot].host[k] = inbox.place(number);
                     }
                 }
                 Wire::Channel(channel) => {
-                    plan.comm.wait(link.rank, call, || channel.is_done(buffer))?
+                    plan.comm.drive(link.rank, call, || channel.is_done(buffer))?
                 }
             }
             if B::UNIFIED {
@@ -174,7 +196,7 @@ impl<B: Backend> Route<B> {
         // MPI may move a message only while its sender is in a call.
         for (port, link) in self.outgoing.ports.iter_mut().zip(&outgoing.links) {
             if let Wire::Channel(channel) = &mut port.wire {
-                plan.comm.wait(link.rank, call, || channel.is_done(buffer))?;
+                plan.comm.drive(link.rank, call, || channel.is_done(buffer))?;
             }
         }
         span.close();

@@ -14,6 +14,10 @@ const LONG_LOOP: usize = 1 << 19;
 /// or this share of it if that is less.
 const SAMPLE_ITEMS: usize = 1024;
 const SAMPLE_SHARE: usize = 32;
+/// A sample that takes no longer than this may have done nothing but wait for memory. Before the loop is shared on its
+/// word, there is another that is this many times as long.
+const FEW_MISSES: Duration = Duration::from_nanos(500);
+const SECOND_SAMPLE: usize = 8;
 /// The work that pays for an offer to the helpers, and what each thread adds to it. A shared loop takes at
 /// least 0.7 µs on 2 cores of an EPYC, and 2.5 on 16 of a Xeon.
 const OFFER: Duration = Duration::from_nanos(1400);
@@ -82,13 +86,11 @@ pub(crate) fn share(team: &Team, kernel: u64, units: usize, items: usize, run: R
                 Pace::Unsure => {}
             }
         }
-        let (sample, start) =
-            (units.div_ceil(SAMPLE_SHARE.max(items / SAMPLE_ITEMS)), Instant::now());
-        run(0..sample);
-        let was_slow = pace == Pace::Long(Duration::MAX);
-        let ahead = start.elapsed().as_nanos() as u64 * (units - sample) as u64 / sample as u64;
-        let ahead = if was_slow { Duration::MAX } else { Duration::from_nanos(ahead) };
-        let is_shared = ahead >= OFFER + OFFER_A_THREAD * team.threads() as u32;
+        let (start, was_slow) = (Instant::now(), pace == Pace::Long(Duration::MAX));
+        let worth_sharing = OFFER + OFFER_A_THREAD * team.threads() as u32;
+        let (sample, ahead) = estimate(units, items, worth_sharing, start, run);
+        let ahead = if was_slow { Duration::MAX } else { ahead };
+        let is_shared = ahead >= worth_sharing;
         if is_shared {
             spread(team, ahead, sample..units, run)
         } else {
@@ -106,6 +108,30 @@ pub(crate) fn share(team: &Team, kernel: u64, units: usize, items: usize, run: R
             });
         }
     });
+}
+
+/// Runs the first units, from the time `start`. Returns their number, and how long the rest would take.
+fn estimate(
+    units: usize,
+    items: usize,
+    worth_sharing: Duration,
+    start: Instant,
+    run: Run<'_>,
+) -> (usize, Duration) {
+    let time = |sample: Range<usize>, start: Instant| {
+        run(sample.clone());
+        let taken = start.elapsed();
+        let ahead = taken.as_nanos() as u64 * (units - sample.end) as u64 / sample.len() as u64;
+        (taken, Duration::from_nanos(ahead))
+    };
+    let first = units.div_ceil(SAMPLE_SHARE.max(items / SAMPLE_ITEMS));
+    let (taken, ahead) = time(0..first, start);
+    // A shared loop leaves its items in other cores' caches. One such miss would have it shared for ever.
+    let second = (SECOND_SAMPLE * first).min(units / 4);
+    if ahead < worth_sharing || taken > FEW_MISSES || second <= first {
+        return (first, ahead);
+    }
+    (first + second, time(first..first + second, Instant::now()).1)
 }
 
 /// Shares units that would take one thread the time `work`.

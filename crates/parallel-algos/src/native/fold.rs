@@ -1,6 +1,6 @@
 //! Reduces a range on one thread.
 
-use std::{arch::asm, mem::MaybeUninit, ops::Range, ptr};
+use std::{arch::asm, hint, mem::MaybeUninit, ops::Range};
 
 use aureole_kernel_lang::skeleton::IndexBody;
 use aureole_memory_core::Value;
@@ -41,7 +41,11 @@ pub(crate) unsafe fn fold<T: Value, R: Reducer<T>, K: IndexBody<T>>(
                     body.visit(
                         start + done..start + done + len,
                         #[inline(always)]
-                        |k, value| _ = values.get_unchecked_mut(k).write(value),
+                        |k, value| {
+                            hint::assert_unchecked(k < BLOCK);
+                            reducer.keep(&mut lanes, k, &value);
+                            values[k].write(value);
+                        },
                     );
                 }
                 let (offset, stride) = streams.round(done);
@@ -53,20 +57,22 @@ pub(crate) unsafe fn fold<T: Value, R: Reducer<T>, K: IndexBody<T>>(
                     }
                     for lane in 0..LANES {
                         let k = row * LANES + lane;
-                        let value = match is_direct {
-                            true if !R::ENDS_BLOCKS => body.call(first + lane),
-                            true => ptr::read(values[k].write(body.call(first + lane))),
-                            false => values[k].assume_init_read(),
+                        hint::assert_unchecked(k < BLOCK);
+                        let value = if is_direct {
+                            body.call(first + lane)
+                        } else {
+                            values[k].assume_init_read()
                         };
+                        if is_direct {
+                            reducer.keep(&mut lanes, k, &value);
+                        }
                         reducer.put(&mut lanes, lane, value);
                     }
                     (first, step) = (first + step, stride - step);
                     // This keeps LLVM from vectorising across the rows, with gathers.
                     asm!("", options(nomem, nostack, preserves_flags));
                 }
-                if R::ENDS_BLOCKS {
-                    reducer.end_block(&mut lanes, len, |k| values[..len][k].assume_init_read());
-                }
+                reducer.end_block(&mut lanes, len);
                 done += len;
             }
             state = reducer.close(&mut lanes);

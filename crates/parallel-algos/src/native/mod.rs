@@ -17,4 +17,4 @@ pub(crate) use windows::Run;
 
 /// Items that are worked on together, from the start of a cache line.
 #[repr(align(64))]
-pub(crate) struct Block<T>(pub(crate) [T; crate::tuning::BLOCK]);
+pub struct Block<T>(pub(crate) [T; crate::tuning::BLOCK]);

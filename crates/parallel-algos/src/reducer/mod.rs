@@ -66,14 +66,23 @@ pub unsafe trait Reducer<T: Value>: Copy + Sync {
     #[doc(hidden)]
     fn put(&self, lanes: &mut Self::Lanes, lane: usize, value: T);
 
-    /// Whether `end_block` is to be called, for which a block's values must be kept.
+    /// Whether it does its work in `end_block`.
     #[doc(hidden)]
     const ENDS_BLOCKS: bool = false;
 
-    /// Ends a block of `len` values, which `value` gives again.
+    /// Is shown value `k` of a block, besides `put`.
     #[doc(hidden)]
     #[inline(always)]
-    fn end_block(&self, _lanes: &mut Self::Lanes, _len: usize, _value: impl Fn(usize) -> T) {}
+    fn keep(&self, _lanes: &mut Self::Lanes, _k: usize, _value: &T) {}
+
+    /// Ends a block.
+    ///
+    /// # Safety
+    ///
+    /// Its first `len` values have been kept.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn end_block(&self, _lanes: &mut Self::Lanes, _len: usize) {}
 
     /// The state of all the blocks. The lanes are not used again.
     #[doc(hidden)]

@@ -6,14 +6,15 @@
 //! exactly, so order cannot matter. A state keeps the three bins below the largest value so far;
 //! when a larger one comes, the lower bins fall away whole, as if it had come first.
 
+use std::mem::MaybeUninit;
+
 use aureole_kernel_lang::{
     Real, device,
     skeleton::{Probe, Source},
 };
-use num_traits::AsPrimitive;
 
 use super::{Reducer, built_in::device_methods};
-use crate::tuning::BLOCK;
+use crate::{native::Block, tuning::BLOCK};
 
 /// The sum of `f32` or `f64` values, with the same bits for any order, backend, number of threads
 /// and number of ranks.
@@ -217,25 +218,31 @@ unsafe impl<T: Real> Reducer<T> for ReproducibleSum {
         absorb(EMPTY, [output])
     }
 
-    type Lanes = Bins;
+    type Lanes = (Bins, Block<MaybeUninit<f64>>);
     const ENDS_BLOCKS: bool = true;
 
     #[inline(always)]
-    fn open(&self) -> Bins {
-        EMPTY
+    fn open(&self) -> Self::Lanes {
+        (EMPTY, Block([const { MaybeUninit::uninit() }; BLOCK]))
     }
 
     #[inline(always)]
-    fn put(&self, _: &mut Bins, _: usize, _: T) {}
+    fn put(&self, _: &mut Self::Lanes, _: usize, _: T) {}
+
+    #[inline(always)]
+    fn keep(&self, (_, Block(values)): &mut Self::Lanes, k: usize, value: &T) {
+        values[k].write(value.as_());
+    }
 
     /// A CPU slices a block in the hope that the bins stay where they are, and starts again if they do not.
     #[inline(always)]
-    fn end_block(&self, bins: &mut Bins, len: usize, value: impl Fn(usize) -> T) {
+    unsafe fn end_block(&self, (bins, Block(values)): &mut Self::Lanes, len: usize) {
+        // SAFETY: the caller's.
+        let values = unsafe { values[..len].assume_init_ref() };
         // The first values all but surely move them.
         if *bins != EMPTY {
             let (scale, mut seen, mut sums) = (scale_for(*bins), 0, [0_u64; KEPT]);
-            for k in 0..len {
-                let scaled = scale * AsPrimitive::<f64>::as_(value(k));
+            for scaled in values.iter().map(|value| scale * value) {
                 seen |= scaled.to_bits();
                 for (sum, slice) in sums.iter_mut().zip(slices(scaled)) {
                     *sum = sum.wrapping_add(slice);
@@ -243,16 +250,15 @@ unsafe impl<T: Real> Reducer<T> for ReproducibleSum {
             }
             // The one bit of 2.0 is in every number that is as large, and in NaN.
             if seen & 2_f64.to_bits() == 0 {
-                return *bins = deposit_all(*bins, sums, len);
+                *bins = deposit_all(*bins, sums, len);
+                return;
             }
         }
-        let mut values = [T::ZERO; BLOCK];
-        (0..len).for_each(|k| values[k] = value(k));
-        *bins = absorb_all(*bins, &values[..len]);
+        *bins = absorb_all(*bins, values);
     }
 
     #[inline(always)]
-    fn close(&self, bins: &mut Bins) -> Bins {
-        *bins
+    fn close(&self, lanes: &mut Self::Lanes) -> Bins {
+        lanes.0
     }
 }

@@ -80,8 +80,14 @@ unsafe impl<T: Value, V: Answer, R: Reducer<T, Output = V>> Reducer<T> for Start
     }
 
     #[inline(always)]
-    fn end_block(&self, lanes: &mut Self::Lanes, len: usize, value: impl Fn(usize) -> T) {
-        self.0.end_block(lanes, len, value);
+    fn keep(&self, lanes: &mut R::Lanes, k: usize, value: &T) {
+        self.0.keep(lanes, k, value);
+    }
+
+    #[inline(always)]
+    unsafe fn end_block(&self, lanes: &mut R::Lanes, len: usize) {
+        // SAFETY: the caller's.
+        unsafe { self.0.end_block(lanes, len) }
     }
 
     #[inline(always)]

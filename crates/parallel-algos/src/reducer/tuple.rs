@@ -51,8 +51,14 @@ macro_rules! tuples {
             }
 
             #[inline(always)]
-            fn end_block(&self, lanes: &mut Self::Lanes, len: usize, value: impl Fn(usize) -> ($($T,)*)) {
-                $(self.$k.end_block(&mut lanes.$k, len, |k| value(k).$k);)*
+            fn keep(&self, lanes: &mut Self::Lanes, k: usize, value: &($($T,)*)) {
+                $(self.$k.keep(&mut lanes.$k, k, &value.$k);)*
+            }
+
+            #[inline(always)]
+            unsafe fn end_block(&self, lanes: &mut Self::Lanes, len: usize) {
+                // SAFETY: the caller's.
+                unsafe { $(self.$k.end_block(&mut lanes.$k, len);)* }
             }
 
             #[inline(always)]

@@ -25,9 +25,9 @@ pub use aureole_kernel_lang::{
     Real, Rows, Setter, ValueKernel, device, kernel,
 };
 pub use aureole_memory_core::{
-    Answer, Array, AtomicView, Backend, Element, Error as DeviceError, Event, Fault, FaultKind,
-    Flat, GpuVendor, Instructions, MemoryMap, Pending, Record, Residence, Row, Scalar, Shape,
-    Shaped, Single, Space, Value, View, ViewMut, WriteOnly, profile,
+    Answer, Array, AtomicView, Backend, Chunks, Element, Error as DeviceError, Event, Fault,
+    FaultKind, Flat, GpuVendor, Instructions, MemoryMap, Pending, Record, Residence, Row, Scalar,
+    Shape, Shaped, Single, Space, Value, View, ViewMut, WriteOnly, profile,
 };
 pub use aureole_parallel_algos::*;
 

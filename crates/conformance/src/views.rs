@@ -9,6 +9,7 @@ pub fn tests<B: Backend>() -> Tests<B> {
         a_stencil_visits_each_index_of_its_box_once,
         four_dimensions_and_reductions_have_their_indices,
         rows_have_a_run_time_width,
+        chunks_are_arrays,
         bad_shapes_are_errors,
         atomics_lose_no_update,
         float_atomics_have_their_rules,
@@ -82,6 +83,22 @@ fn rows_have_a_run_time_width<B: Backend>(dev: &B) -> Result {
         )?;
         assert!(y.host()?.chunks(width).map(|row| row[width - 1] as u8).eq([0, 1, 2, 10, 11, 12]));
     }
+    Ok(())
+}
+
+fn chunks_are_arrays<B: Backend>(dev: &B) -> Result {
+    let x = Array::from_iter(dev, 0..13_u16)?;
+    let triples = x.slice(1..)?.chunks::<3>()?;
+    let last = |len| {
+        let both = kernel!([&triples, &table = triples.view().shaped([2, 2])?], |i| {
+            (triples[i][2], table[[1, 0]][i % 3])
+        });
+        dev.reduce(len, (Sum, Max), both)
+    };
+    assert_eq!(last(4)?, (3 + 6 + 9 + 12, 9));
+    assert_matches!(last(5), Err(DeviceError::Fault(_)));
+    assert_eq!(x.chunks::<3>().err(), Some(DeviceError::BadWidth { width: 3, len: 13 }));
+    assert!(x.chunks::<0>().is_err());
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! Other ways for a kernel to see a view: in several dimensions, in rows, or as atomics.
+//! Other ways for a kernel to see a view: in several dimensions, in rows or chunks, or as atomics.
 
 use std::fmt::Debug;
 
@@ -16,6 +16,28 @@ impl<'a, T: Element, B: Backend> AtomicView<'a, T, B> {
     /// The plain view.
     pub fn into_inner(self) -> ViewMut<'a, T, B> {
         self.0
+    }
+}
+
+/// A view whose elements kernels read `N` at a time, as arrays. Capture it with `&`.
+pub struct Chunks<'a, T, B: Backend, const N: usize>(View<'a, T, B>);
+
+impl<'a, T: Element, B: Backend, const N: usize> Chunks<'a, T, B, N> {
+    /// This is what `&view` means in a kernel's capture list.
+    pub fn view(&self) -> Self {
+        Self(self.0)
+    }
+
+    /// The plain view.
+    pub fn into_inner(self) -> View<'a, T, B> {
+        self.0
+    }
+}
+
+impl<'a, T: Element, B: Backend> View<'a, T, B> {
+    /// Sees the elements as arrays of `N`. In a kernel, `x[i]` is a `[T; N]`, so one check covers all of it.
+    pub fn chunks<const N: usize>(self) -> Result<Chunks<'a, T, B, N>> {
+        self.rows(N).map(|_| Chunks(self))
     }
 }
 
@@ -66,7 +88,7 @@ pub struct Shaped<V, const D: usize, W = Single> {
     width: W,
 }
 
-/// A view in one dimension: a [`View`], a [`ViewMut`] or an [`AtomicView`].
+/// A view in one dimension: a [`View`], a [`ViewMut`], an [`AtomicView`] or [`Chunks`].
 pub trait Flat: Sized + sealed::Sealed {
     /// The number of elements.
     fn elements(&self) -> usize;
@@ -105,6 +127,12 @@ impl<T: Element, B: Backend> Flat for AtomicView<'_, T, B> {
     }
 }
 
+impl<T: Element, B: Backend, const N: usize> Flat for Chunks<'_, T, B, N> {
+    fn elements(&self) -> usize {
+        self.0.len() / N
+    }
+}
+
 mod sealed {
     use super::*;
 
@@ -114,6 +142,7 @@ mod sealed {
     impl<T, B: Backend> Sealed for View<'_, T, B> {}
     impl<T, B: Backend> Sealed for ViewMut<'_, T, B> {}
     impl<T, B: Backend> Sealed for AtomicView<'_, T, B> {}
+    impl<T, B: Backend, const N: usize> Sealed for Chunks<'_, T, B, N> {}
 }
 
 impl<V: Flat, const D: usize, W: Width> Shaped<V, D, W> {
@@ -162,6 +191,15 @@ impl<T: Element, B: Backend, const D: usize, W: Width> Shaped<AtomicView<'_, T, 
     }
 }
 
+impl<T: Element, B: Backend, const N: usize, const D: usize, W: Width>
+    Shaped<Chunks<'_, T, B, N>, D, W>
+{
+    /// This is what `&view` means in a kernel's capture list.
+    pub fn view(&self) -> Self {
+        Self { flat: self.flat.view(), shape: self.shape, width: self.width }
+    }
+}
+
 impl<T: Element, B: Backend, const D: usize, W: Width> Shaped<ViewMut<'_, T, B>, D, W> {
     /// Lends the elements for reading.
     pub fn view(&self) -> Shaped<View<'_, T, B>, D, W> {
@@ -199,6 +237,11 @@ impl<T: Element, B: Backend> Array<T, B> {
         shape: [usize; D],
     ) -> Result<Shaped<ViewMut<'_, T, B>, D>> {
         self.view_mut().shaped(shape)
+    }
+
+    /// See [`View::chunks`].
+    pub fn chunks<const N: usize>(&self) -> Result<Chunks<'_, T, B, N>> {
+        self.view().chunks()
     }
 
     /// See [`Flat::rows`].

@@ -3,7 +3,8 @@
 use std::{hint, marker::PhantomData, slice};
 
 use aureole_memory_core::{
-    AtomicView, Backend, Element, Flat, PendingWrite, Result, Shaped, Single, Site, Value, View,
+    AtomicView, Backend, Chunks, Element, Flat, PendingWrite, Result, Shaped, Single, Site, Value,
+    View,
 };
 
 use super::{Bind, Bound, Capture, Declarations, ReadOnly, grid::check_covers};
@@ -32,6 +33,17 @@ impl<'a, T: Element, B: Backend> Storage<'a> for View<'a, T, B> {
     #[inline]
     fn address(self, backend: &B, site: Site) -> Result<(*mut T, PendingWrite<'a>)> {
         Ok((self.device_ptr(backend, site)?.cast_mut(), PendingWrite::default()))
+    }
+}
+
+impl<'a, T: Element, B: Backend, const N: usize> Storage<'a> for Chunks<'a, T, B, N> {
+    const IS_RESTRICTED: bool = true;
+    type Backend = B;
+    type Item = [T; N];
+
+    #[inline]
+    fn address(self, backend: &B, site: Site) -> Result<(*mut [T; N], PendingWrite<'a>)> {
+        self.into_inner().address(backend, site).map(|(first, pending)| (first.cast(), pending))
     }
 }
 

@@ -1,15 +1,15 @@
 //! Halo exchanges under `mpirun`. The benchmark starts itself as the ranks.
 
-use std::{env, error::Error, process::Command, time::Instant};
+use std::error::Error;
 
 use aureole::{GpuVendor, Transport, prelude::*};
 use aureole_backend_cuda::Cuda;
 
-use crate::{peer::Peers, table::Table};
-
-/// Tells a process that it is a rank, and of which case.
-const CASE: &str = "AUREOLE_BENCH_HALO";
-const ROUNDS: usize = 11;
+use crate::{
+    peer::Peers,
+    ranks,
+    table::{ROUNDS, Table},
+};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Ranks {
@@ -50,12 +50,10 @@ pub const CASES: [Case; 10] = [
     Case { name: "halo/gpu-aware", ranks: Ranks::TwoOnGpu, first: Transport::GpuAware, ..NODE },
 ];
 
-/// Does this process's part, and returns whether it is a rank.
-pub fn as_rank(table: &mut Table, up_to: usize) -> bool {
-    let Some(case) = CASES.iter().find(|case| env::var(CASE).is_ok_and(|name| name == case.name))
-    else {
-        return false;
-    };
+/// Does this process's part, as a rank.
+pub fn as_rank(name: &str, table: &mut Table, up_to: usize) {
+    let case =
+        CASES.iter().find(|case| case.name == name).expect("the ranks are started for a case");
     let mpi = Mpi::init().unwrap();
     let comm = mpi.world();
     match case.ranks {
@@ -63,11 +61,10 @@ pub fn as_rank(table: &mut Table, up_to: usize) -> bool {
             case.run_all(&comm, &Host::with_threads(1).unwrap(), Peers::of_halos(), table, up_to)
         }
         Ranks::TwoOnGpu if !mpi.is_gpu_aware(GpuVendor::Nvidia) => {
-            case.is_missing(&comm, table, Some("this MPI is not CUDA-aware".into()));
+            ranks::is_missing(&comm, table, name, Some("this MPI is not CUDA-aware"));
         }
         _ => case.run_all(&comm, &Cuda::new().unwrap(), Peers::of_halos_on_gpu(), table, up_to),
     }
-    true
 }
 
 impl Case {
@@ -84,22 +81,7 @@ impl Case {
         };
         let first =
             Transport::ALL.iter().find(|each| each.0 == self.first).expect("all have names").1;
-        let mut mpirun = Command::new("mpirun");
-        mpirun
-            .args(["-n", &ranks.to_string()])
-            .arg(env::current_exe()?)
-            .args(env::args_os().skip(1));
-        let status = mpirun.envs([(CASE, self.name), ("AUREOLE_TRANSPORT", first)]).status()?;
-        if status.success() { Ok(()) } else { Err(format!("mpirun ended with {status}").into()) }
-    }
-
-    /// Whether any rank has a reason not to run.
-    fn is_missing(&self, comm: &Comm, table: &Table, reason: Option<String>) -> bool {
-        let is_missing = comm.all_reduce(Any, reason.is_some()).unwrap();
-        if is_missing && comm.rank() == 0 {
-            table.missing(self.name, reason.unwrap_or_default());
-        }
-        is_missing
+        ranks::launch(ranks, self.name, first)
     }
 
     fn run_all<B: Backend>(
@@ -110,7 +92,7 @@ impl Case {
         table: &mut Table,
         up_to: usize,
     ) {
-        if self.is_missing(comm, table, peers.as_ref().err().map(ToString::to_string)) {
+        if ranks::is_missing(comm, table, self.name, peers.as_ref().err()) {
             return;
         }
         let sizes: &[usize] = match self.ranks {
@@ -190,11 +172,11 @@ impl Case {
             let calls = calls.max(2);
             let round = |work: &mut dyn FnMut()| {
                 (0..calls.div_ceil(4)).for_each(|_| work());
-                comm.barrier().unwrap();
-                let start = Instant::now();
-                (0..calls).for_each(|_| work());
-                dev.synchronize().unwrap();
-                comm.all_reduce(Max, start.elapsed().as_secs_f64() / calls as f64).unwrap()
+                let all = || {
+                    (0..calls).for_each(|_| work());
+                    dev.synchronize().unwrap();
+                };
+                ranks::seconds(comm, all) / calls as f64
             };
             let rounds = [(); ROUNDS]
                 .map(|()| [round(&mut || ours(&mut x)), round(&mut || _ = theirs.run())]);

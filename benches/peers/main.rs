@@ -7,7 +7,9 @@ mod item;
 mod kernels;
 mod memory;
 mod peer;
+mod ranks;
 mod reductions;
+mod solvers;
 mod sweeps;
 mod table;
 
@@ -43,8 +45,10 @@ fn main() {
     let arguments = Arguments::parse();
     let mut table = Table::new(arguments.json);
     #[cfg(feature = "mpi")]
-    if halos::as_rank(&mut table, arguments.up_to) {
-        return;
+    match std::env::var(ranks::CASE).as_deref() {
+        Ok("cg") => return solvers::as_rank(&mut table, &arguments),
+        Ok(case) => return halos::as_rank(case, &mut table, arguments.up_to),
+        Err(_) => {}
     }
     table.start();
     run(&mut table, &arguments, ("host", Host::new), ("tbb and openmp", Peers::on_cpu), 1 << 26);
@@ -53,8 +57,19 @@ fn main() {
     for case in halos::CASES.iter().filter(|case| arguments.wants(case.name, case.backend())) {
         _ = case.launch().inspect_err(|error| table.missing(case.name, error));
     }
-    if !cfg!(feature = "mpi") && arguments.wants("halo/node", "host") {
-        table.missing("halos", "built without `--features mpi`");
+    let wants_cg = |backend| solvers::MESHES.iter().any(|mesh| arguments.wants(mesh.0, backend));
+    #[cfg(feature = "mpi")]
+    if wants_cg("host") {
+        _ = ranks::launch(Host::available_threads(), "cg", "events")
+            .inspect_err(|error| table.missing("cg", error));
+    }
+    if wants_cg("cuda")
+        && let Err(error) = solvers::on_gpu(&mut table, &arguments)
+    {
+        table.missing("cg on cuda", error);
+    }
+    if !cfg!(feature = "mpi") && (arguments.wants("halo/node", "host") || wants_cg("host")) {
+        table.missing("halos, and cg on the host", "built without `--features mpi`");
     }
     table.finish();
 }

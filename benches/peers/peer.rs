@@ -14,11 +14,12 @@ use rayon::prelude::*;
 /// The built libraries of peers. The sources are in the executable, so it runs with no checkout.
 pub struct Peers(Vec<&'static Library>);
 
-const HEADERS: [(&str, &str); 5] = [
+const HEADERS: [(&str, &str); 6] = [
     ("peer.h", include_str!("peer.h")),
     ("item.h", include_str!("item.h")),
     ("mesh.h", include_str!("mesh.h")),
     ("messages.h", include_str!("messages.h")),
+    ("rows.h", include_str!("rows.h")),
     ("device.cuh", include_str!("device.cuh")),
 ];
 
@@ -44,6 +45,21 @@ impl Peers {
 
     #[cfg(feature = "mpi")]
     pub fn of_halos() -> Result<Self, Box<dyn Error>> {
+        Self::on_petsc("halo.cpp", include_str!("halo.cpp"))
+    }
+
+    #[cfg(feature = "mpi")]
+    pub fn of_solvers() -> Result<Self, Box<dyn Error>> {
+        Self::on_petsc("petsc.cpp", include_str!("petsc.cpp"))
+    }
+
+    pub fn of_solvers_on_gpu() -> Result<Self, Box<dyn Error>> {
+        let command = "nvcc -O3 -arch=native -shared -Xcompiler -fPIC FILE -lcusparse -lcublas";
+        Ok(Self(vec![Self::build("cusparse.cu", include_str!("cusparse.cu"), command)?]))
+    }
+
+    #[cfg(feature = "mpi")]
+    fn on_petsc(name: &str, source: &str) -> Result<Self, Box<dyn Error>> {
         let found = Command::new("pkg-config").args(["--cflags", "--libs", "petsc"]).output()?;
         if !found.status.success() {
             return Err("pkg-config does not find PETSc".into());
@@ -52,7 +68,7 @@ impl Peers {
             "mpicxx -std=c++17 -O3 -march=native -shared -fPIC FILE {}",
             String::from_utf8(found.stdout)?.trim()
         );
-        Ok(Self(vec![Self::build("halo.cpp", include_str!("halo.cpp"), &command)?]))
+        Ok(Self(vec![Self::build(name, source, &command)?]))
     }
 
     #[cfg(feature = "mpi")]
@@ -106,10 +122,15 @@ impl Case {
 
     /// Whether the output starts with `expected`, which is of the input's type and no longer.
     pub fn wrote<T: Element + PartialEq>(&self, expected: &[T]) -> bool {
+        self.output(expected) == expected
+    }
+
+    /// As much of the output as `expected` has, with the same condition.
+    pub fn output<T: Element>(&self, expected: &[T]) -> Vec<T> {
         let mut output: Vec<_> = expected.par_iter().rev().copied().collect();
         // SAFETY: the case is open, and both arrays have this many bytes.
         unsafe { (self.output)(self.handle, output.as_mut_ptr().cast(), size_of_val(expected)) };
-        output == expected
+        output
     }
 }
 

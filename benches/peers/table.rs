@@ -12,7 +12,7 @@ use std::{
 /// "Small" is the geometric mean over the powers of two with these exponents.
 pub const SMALL: RangeInclusive<u32> = 14..=22;
 
-const ROUNDS: usize = 11;
+pub const ROUNDS: usize = 11;
 const ROUND: Duration = Duration::from_millis(4);
 
 pub struct Table {

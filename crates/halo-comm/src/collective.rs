@@ -4,10 +4,10 @@ use std::{any::type_name, cell::RefCell};
 
 use aureole_kernel_lang::{Indices, Kernel, skeleton::catch_faults};
 use aureole_memory_core::{
-    Answer, Backend, Error as DeviceError, Value,
+    Answer, Backend, Error as DeviceError, Scalar, Value,
     profile::{Activity, hooks::Span},
 };
-use aureole_parallel_algos::{Algorithms, Reducer};
+use aureole_parallel_algos::{Algorithms, Defer, Reducer};
 use bytemuck::Pod;
 use smallvec::SmallVec;
 
@@ -47,6 +47,37 @@ impl Comm {
         kernel: impl Kernel<B, T, D>,
     ) -> Result<R::Output> {
         self.merge(reducer, backend.reduce_partial(indices, reducer, kernel))
+    }
+
+    /// The same, with the result left in a scalar for later kernels. A rank that is alone does not wait for its
+    /// device, so its launches can be recorded, and a fault comes from its next call that waits. *Collective.*
+    ///
+    /// ```
+    /// # use aureole_backend_host::Host;
+    /// # use aureole_kernel_lang::kernel;
+    /// # use aureole_memory_core::Scalar;
+    /// # use aureole_parallel_algos::Sum;
+    /// aureole_halo_comm::Threads::run(2, |comm| {
+    ///     let dev = Host::with_threads(1)?;
+    ///     let mut total = Scalar::new(&dev, 0.0)?;
+    ///     comm.reduce_into(&mut total, &dev, 3, Sum, kernel!([], |i| i as f64))?;
+    ///     assert_eq!(total.get()?, 6.0);
+    ///     Ok::<_, aureole_halo_comm::Error>(())
+    /// })?;
+    /// # Ok::<(), aureole_halo_comm::Error>(())
+    /// ```
+    pub fn reduce_into<B: Backend, T: Value, R: Reducer<T>, const D: usize>(
+        &self,
+        result: &mut Scalar<R::Output, B>,
+        backend: &B,
+        indices: impl Indices<D>,
+        reducer: R,
+        kernel: impl Kernel<B, T, D>,
+    ) -> Result<()> {
+        if self.size() == 1 && !B::UNIFIED {
+            return Ok(backend.storing(result).reduce(indices, reducer, kernel)?);
+        }
+        Ok(result.set(self.reduce(backend, indices, reducer, kernel)?)?)
     }
 
     /// Sends each list to its rank, and returns the lists that were sent to this one, in the order

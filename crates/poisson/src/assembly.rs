@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// `matrix * u = load`, for the nodes off the boundary.
-pub(crate) struct System<B: Backend> {
+pub struct System<B: Backend> {
     pub(crate) matrix: Matrix<B>,
     pub(crate) inverse_diagonal: Array<f64, B>,
     pub(crate) load: Field<f64, B>,
@@ -24,7 +24,47 @@ pub(crate) struct System<B: Backend> {
     pub(crate) measure: f64,
 }
 
+/// One rank's rows of a system, in the form that other solvers take.
+#[derive(Debug)]
+pub struct Rows {
+    /// Row `i` has the entries `starts[i]..starts[i + 1]`.
+    pub starts: Vec<usize>,
+    /// In rising order in each row. The unknowns are numbered rank by rank.
+    pub columns: Vec<usize>,
+    /// The matrix's entries.
+    pub values: Vec<f64>,
+    /// The right-hand side.
+    pub load: Vec<f64>,
+}
+
 impl<B: Backend> System<B> {
+    pub(crate) fn backend(&self) -> &B {
+        self.load.view().backend()
+    }
+
+    /// A copy of this rank's rows. *Collective.*
+    pub fn rows(&self) -> Result<Rows> {
+        let (layout, load) = (self.load.layout(), self.load.view().to_vec()?);
+        let later = layout.comm().rank() + 1..layout.comm().size();
+        let earlier = layout.comm().exchange(later.map(|rank| (rank, vec![load.len()])))?;
+        let first: usize = earlier.iter().map(|(_, len)| len[0]).sum();
+        let mut numbers =
+            Field::from_vec(self.backend(), layout, (first..first + load.len()).collect())?;
+        numbers.update()?;
+        let numbers = numbers.with_ghosts()?.host()?;
+
+        let (mut starts, mut entries) = (vec![0; load.len() + 1], Vec::new());
+        self.matrix.visit(|row, column, value| {
+            entries.push((numbers[column], value));
+            starts[row + 1] = entries.len();
+        })?;
+        starts
+            .array_windows()
+            .for_each(|&[start, end]| entries[start..end].sort_unstable_by_key(|entry| entry.0));
+        let (columns, values) = entries.into_iter().unzip();
+        Ok(Rows { starts, columns, values, load })
+    }
+
     /// *Collective.*
     pub(crate) fn assemble<const N: usize>(
         dev: &B,

@@ -29,12 +29,16 @@ mod mesh;
 mod numbering;
 mod output;
 
+use std::{cell::Cell, time::Instant};
+
+pub use assembly::{Rows, System};
 use aureole::prelude::*;
 use aureole_msh::Mesh;
+pub use cg::{Cg, Outcome};
 pub use error::{Error, Result};
 pub use output::Grid;
 
-use crate::{assembly::System, mesh::Part};
+use crate::mesh::Part;
 
 /// How to solve.
 #[derive(Clone, Debug)]
@@ -60,9 +64,9 @@ impl Default for Options {
 pub enum Progress {
     /// A step of the set-up or the output has begun.
     Stage(&'static str),
-    /// An iteration has ended.
+    /// Some iterations have ended.
     Iteration {
-        /// Its number, from 1.
+        /// How many there have been.
         number: usize,
         /// The residual's norm, as a fraction of the load's.
         residual: f64,
@@ -88,7 +92,7 @@ pub struct Summary {
     pub u_integral: f64,
     /// Iterations of conjugate gradients.
     pub iterations: usize,
-    /// The slowest rank's mean, leaving out the first iteration, which compiles the kernels.
+    /// The slowest rank's mean, leaving out the first few, which compile the kernels, if there are more.
     pub seconds_per_iteration: f64,
     /// The bytes that an iteration must move: each kernel's arrays once, with no padding.
     pub bytes_per_iteration: u64,
@@ -118,15 +122,59 @@ pub fn solve<B: Backend>(
     options: &Options,
     progress: &dyn Fn(Progress),
 ) -> Result<Solution> {
-    let mesh = mesh.filter(|_| comm.rank() == 0);
-    match comm.all_reduce(Max, mesh.as_ref().map_or(0, |mesh| mesh.dim))? {
+    match dimension(comm, mesh.as_ref())? {
         2 => solve_on::<B, 3>(dev, comm, mesh, options, progress),
-        3 => solve_on::<B, 4>(dev, comm, mesh, options, progress),
+        _ => solve_on::<B, 4>(dev, comm, mesh, options, progress),
+    }
+}
+
+/// The system that [`solve`] would solve, for a [`Cg`] or another solver. *Collective.*
+pub fn assemble<B: Backend>(
+    dev: &B,
+    comm: &Comm,
+    mesh: Option<Mesh>,
+    options: &Options,
+) -> Result<System<B>> {
+    Ok(match dimension(comm, mesh.as_ref())? {
+        2 => set_up::<B, 3>(dev, comm, mesh, options, &|_| {})?.1,
+        _ => set_up::<B, 4>(dev, comm, mesh, options, &|_| {})?.1,
+    })
+}
+
+/// That of rank 0's mesh.
+fn dimension(comm: &Comm, mesh: Option<&Mesh>) -> Result<usize> {
+    match comm.all_reduce(Max, mesh.filter(|_| comm.rank() == 0).map_or(0, |mesh| mesh.dim))? {
+        dim @ (2 | 3) => Ok(dim),
         _ => Err(Error::NoMesh),
     }
 }
 
-/// Solves on cells of `N` corners.
+fn stage(progress: &dyn Fn(Progress), name: &'static str) -> profile::Region {
+    progress(Progress::Stage(name));
+    profile::region(name)
+}
+
+/// Sets up on cells of `N` corners.
+fn set_up<B: Backend, const N: usize>(
+    dev: &B,
+    comm: &Comm,
+    mesh: Option<Mesh>,
+    options: &Options,
+    progress: &dyn Fn(Progress),
+) -> Result<(Part<B, N>, System<B>)> {
+    let coarse = {
+        let _stage = stage(progress, "partitioning");
+        mesh::distribute::<N>(comm, mesh.filter(|_| comm.rank() == 0), options)?
+    };
+    let part = {
+        let _stage = stage(progress, "refining");
+        Part::refine(dev, comm.rank(), &coarse, options.refine)?
+    };
+    drop(coarse);
+    let _stage = stage(progress, "assembling");
+    System::assemble(dev, comm, &part).map(|system| (part, system))
+}
+
 fn solve_on<B: Backend, const N: usize>(
     dev: &B,
     comm: &Comm,
@@ -134,25 +182,26 @@ fn solve_on<B: Backend, const N: usize>(
     options: &Options,
     progress: &dyn Fn(Progress),
 ) -> Result<Solution> {
-    let stage = |name| {
-        progress(Progress::Stage(name));
-        profile::region(name)
+    let (part, system) = set_up::<B, N>(dev, comm, mesh, options, progress)?;
+    let (mut cg, start, first_batch) = (Cg::new(&system)?, Instant::now(), Cell::new(None));
+    let Outcome { iterations, residual, has_converged } = cg.run(options, &|step| {
+        if let Progress::Iteration { number, .. } = step {
+            first_batch.update(|first| first.or(Some((Instant::now(), number))));
+        }
+        progress(step);
+    })?;
+    if !has_converged {
+        return Err(Error::NoConvergence { iterations, residual, rtol: options.rtol });
+    }
+    let (since, untimed) =
+        first_batch.get().filter(|first| first.1 < iterations).unwrap_or((start, 0));
+    let pace = if iterations == 0 {
+        0.0
+    } else {
+        since.elapsed().as_secs_f64() / (iterations - untimed) as f64
     };
-    let coarse = {
-        let _stage = stage("partitioning");
-        mesh::distribute::<N>(comm, mesh, options)?
-    };
-    let part = {
-        let _stage = stage("refining");
-        Part::refine(dev, comm.rank(), &coarse, options.refine)?
-    };
-    drop(coarse);
-    let System { matrix, inverse_diagonal, load, unknowns, measure } = {
-        let _stage = stage("assembling");
-        System::assemble(dev, comm, &part)?
-    };
-
-    let (u, statistics) = cg::solve(dev, &matrix, &inverse_diagonal, &load, options, progress)?;
+    let (u, System { matrix, inverse_diagonal, load, unknowns, measure }) =
+        (cg.into_solution(), system);
 
     let (ids, rows) = (&part.ids, u.layout().owned_len());
     let hash =
@@ -160,7 +209,7 @@ fn solve_on<B: Backend, const N: usize>(
     let (nodes, cells) = part.count_owned()?;
     let (nodes, cells, rows_everywhere, nonzeros, seconds_per_iteration) = comm.all_reduce(
         (Sum, Sum, Sum, Sum, Max),
-        (nodes, cells, rows as u64, matrix.nonzeros() as u64, statistics.seconds_per_iteration),
+        (nodes, cells, rows as u64, matrix.nonzeros() as u64, pace),
     )?;
     let summary = Summary {
         dim: N - 1,
@@ -170,7 +219,7 @@ fn solve_on<B: Backend, const N: usize>(
         measure,
         u_max: u.max()?.max(0.0),
         u_integral: u.dot(&load)?,
-        iterations: statistics.iterations,
+        iterations,
         seconds_per_iteration,
         bytes_per_iteration: cg::bytes_per_iteration(rows_everywhere, nonzeros),
         solution_hash: comm.reduce(dev, rows, Sum, hash)?,
@@ -179,7 +228,7 @@ fn solve_on<B: Backend, const N: usize>(
     drop((matrix, inverse_diagonal, load));
     let mut grid = None;
     if options.gather {
-        let _stage = stage("gathering");
+        let _stage = stage(progress, "gathering");
         grid = Grid::gather(comm, &part, unknowns.host()?, u.view().host()?)?;
     }
     Ok(Solution { summary, grid })

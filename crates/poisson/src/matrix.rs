@@ -9,26 +9,34 @@ use crate::{Result, numbering::Numbering};
 /// In place of a row, marks an entry that only fills out a slice.
 pub(crate) const PADDING: u32 = u32::MAX;
 
-/// Sliced ELLPACK. A slice has a row for each of the device's lanes, and stores their first entries,
-/// then their second, and so on, so that the lanes read neighbouring addresses. With a CPU's single
-/// lane this is compressed sparse rows.
+/// A CPU's thread takes this many rows at once, so that their additions overlap.
+const CPU_HEIGHT: usize = 8;
+
+/// The rows of a slice: on a GPU, one for each lane.
+pub(crate) fn slice_height(dev: &impl Backend) -> usize {
+    match dev.shape().lanes {
+        lanes @ (32 | 64) => lanes,
+        _ => CPU_HEIGHT,
+    }
+}
+
+/// Sliced ELLPACK. A slice stores the first entries of its rows, then their second, and so on, so that the rows that
+/// are worked on together are read from neighbouring addresses.
 pub(crate) struct Matrix<B: Backend> {
-    /// The rows of a slice: 1, 32 or 64.
     height: usize,
     slice_starts: Array<usize, B>,
     pub(crate) columns: Array<u32, B>,
     pub(crate) values: Array<f64, B>,
-    /// The rows that need no ghost, and the rest.
-    interior: Range<usize>,
-    interface: Range<usize>,
+    rows: usize,
+    /// The first rows, which need no ghost.
+    interior_rows: usize,
     nonzeros: usize,
 }
 
 impl<B: Backend> Matrix<B> {
     /// A matrix of zeros with the numbering's pattern, and the row of each entry.
     pub(crate) fn zeros(dev: &B, numbering: &Numbering) -> Result<(Self, Array<u32, B>)> {
-        let lanes = dev.shape().lanes;
-        let (height, rows) = (if matches!(lanes, 32 | 64) { lanes } else { 1 }, numbering.rows);
+        let (height, rows) = (slice_height(dev), numbering.rows);
         let mut slice_starts = vec![0];
         for first in (0..rows).step_by(height) {
             let lengths =
@@ -53,8 +61,8 @@ impl<B: Backend> Matrix<B> {
             slice_starts: Array::from_vec(dev, slice_starts)?,
             columns: Array::from_vec(dev, columns)?,
             values: Array::zeros(dev, entries)?,
-            interior: 0..numbering.interior_rows,
-            interface: numbering.interior_rows..rows,
+            rows,
+            interior_rows: numbering.interior_rows,
             nonzeros,
         };
         Ok((matrix, Array::from_vec(dev, entry_rows)?))
@@ -64,35 +72,66 @@ impl<B: Backend> Matrix<B> {
         self.nonzeros
     }
 
-    /// `y = A x`. The interior rows are multiplied while the ghosts of `x` travel. *Collective.*
-    pub(crate) fn multiply(&self, x: &mut Field<f64, B>, y: &mut Field<f64, B>) -> Result<()> {
-        let multiply_rows = match self.height {
-            32 => Self::multiply_rows::<32>,
-            64 => Self::multiply_rows::<64>,
-            _ => Self::multiply_rows::<1>,
-        };
-        let pending = x.begin_update()?;
-        multiply_rows(self, self.interior.clone(), pending.owned(), y)?;
-        pending.finish()?;
-        multiply_rows(self, self.interface.clone(), x.with_ghosts()?, y)
+    /// Calls `visit` with the row, the column and the value of each entry that is not zero, row by row.
+    pub(crate) fn visit(&self, mut visit: impl FnMut(usize, usize, f64)) -> Result<()> {
+        let (starts, columns, values) =
+            (self.slice_starts.host()?, self.columns.host()?, self.values.host()?);
+        for row in 0..self.rows {
+            let (slice, lane) = (row / self.height, row % self.height);
+            let entries = (starts[slice] + lane..starts[slice + 1]).step_by(self.height);
+            for entry in entries.filter(|&entry| values[entry] != 0.0) {
+                visit(row, columns[entry] as usize, values[entry]);
+            }
+        }
+        Ok(())
     }
 
-    /// A constant height makes each load's address a constant offset, which saves a GPU's registers.
-    fn multiply_rows<const HEIGHT: usize>(
+    /// Room for a product, which is written in whole slices.
+    pub(crate) fn new_product(&self) -> Result<Array<f64, B>> {
+        Ok(Array::zeros(self.values.backend(), self.rows.next_multiple_of(self.height))?)
+    }
+
+    /// `y = A x`. *Collective.*
+    pub(crate) fn multiply(&self, x: &mut Field<f64, B>, y: &mut Array<f64, B>) -> Result<()> {
+        match self.height {
+            32 => self.multiply_in::<32, 1>(x, y),
+            64 => self.multiply_in::<64, 1>(x, y),
+            _ => self.multiply_in::<1, CPU_HEIGHT>(x, y),
+        }
+    }
+
+    /// A slice has `THREADS` threads, of `ROWS` rows each. The interior rows are multiplied while the ghosts travel.
+    fn multiply_in<const THREADS: usize, const ROWS: usize>(
         &self,
-        rows: Range<usize>,
-        x: View<'_, f64, B>,
-        y: &mut Field<f64, B>,
+        x: &mut Field<f64, B>,
+        y: &mut Array<f64, B>,
     ) -> Result<()> {
-        let Self { slice_starts, columns, values, .. } = self;
-        let product = kernel!([&slice_starts, &columns, &values, &x, &mut y], |row| {
-            let (first, end) = (slice_starts[row / HEIGHT], slice_starts[row / HEIGHT + 1]);
-            let mut sum = 0.0;
-            for entry in (first + row % HEIGHT..end).step_by(HEIGHT) {
-                sum += values[entry] * x[columns[entry] as usize];
-            }
-            y[row] = sum;
-        });
-        Ok(values.backend().for_each(rows, product.named("sparse product"))?)
+        let (dev, starts) = (self.values.backend(), &self.slice_starts);
+        let (columns, values) = (self.columns.chunks::<ROWS>()?, self.values.chunks::<ROWS>()?);
+        let mut multiply = |threads: Range<usize>, x: View<'_, f64, B>| {
+            let product =
+                kernel!([&starts, &columns, &values, &x, &mut y = y.rows_mut(ROWS)?], |thread| {
+                    let (first, end) =
+                        (starts[thread / THREADS] / ROWS, starts[thread / THREADS + 1] / ROWS);
+                    let mut sums = [0.0; ROWS];
+                    for entry in (first + thread % THREADS..end).step_by(THREADS) {
+                        let (column, value) = (columns[entry], values[entry]);
+                        for row in 0..ROWS {
+                            sums[row] += value[row] * x[column[row] as usize];
+                        }
+                    }
+                    for row in 0..ROWS {
+                        y[thread][row] = sums[row];
+                    }
+                });
+            dev.for_each(threads, product.named("sparse product"))
+        };
+        let all = self.rows.div_ceil(ROWS);
+        let interior =
+            if self.interior_rows == self.rows { all } else { self.interior_rows / ROWS };
+        let pending = x.begin_update()?;
+        multiply(0..interior, pending.owned())?;
+        pending.finish()?;
+        Ok(multiply(interior..all, x.with_ghosts()?)?)
     }
 }

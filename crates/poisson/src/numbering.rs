@@ -4,6 +4,7 @@ use aureole::prelude::*;
 
 use crate::{
     Result,
+    matrix::slice_height,
     mesh::{FIXED, GHOST, Part},
 };
 
@@ -60,13 +61,10 @@ impl Numbering {
         let (starts, mut columns) = free_neighbours(part, around)?;
         let rows = nodes.len();
 
-        let lanes = dev.shape().lanes;
-        if lanes > 1 {
-            let (interior, interface) = nodes.split_at_mut(interior_rows);
-            let window = lanes * SLICES_IN_A_WINDOW;
-            for window in interior.chunks_mut(window).chain(interface.chunks_mut(window)) {
-                window.sort_by_key(|&node| starts[node as usize + 1] - starts[node as usize]);
-            }
+        let (interior, interface) = nodes.split_at_mut(interior_rows);
+        let window = slice_height(dev) * SLICES_IN_A_WINDOW;
+        for window in interior.chunks_mut(window).chain(interface.chunks_mut(window)) {
+            window.sort_by_key(|&node| starts[node as usize + 1] - starts[node as usize]);
         }
 
         const UNSEEN: u32 = u32::MAX;

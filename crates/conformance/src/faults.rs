@@ -13,6 +13,7 @@ pub fn tests<B: Backend>() -> Tests<B> {
         ranges_shapes_and_arguments_are_checked,
         nothing_is_stored_after_a_failed_read,
         reads_at_a_loops_counter_fail_only_if_reached,
+        loops_with_constant_ends_fault_too,
         algorithms_report_faults,
     ]
 }
@@ -203,6 +204,40 @@ fn reads_at_a_loops_counter_fail_only_if_reached<B: Backend>(dev: &B) -> Result 
     ] {
         assert_eq!(fault_of(dev, run(ends, is_reversed)).1, FaultKind::Index { index, len: 4 });
     }
+    Ok(())
+}
+
+/// A read that went unchecked would be far outside any memory.
+fn loops_with_constant_ends_fault_too<B: Backend>(dev: &B) -> Result {
+    const FAR: usize = 1 << 50;
+    const FURTHER: usize = FAR + 2;
+    let (x, mut y) = (Array::from_vec(dev, vec![1_usize; 2])?, Array::from_vec(dev, vec![9; 3])?);
+    let sum = kernel!([&x, &mut y], |i| {
+        let mut sum = 0;
+        for k in FAR..FURTHER {
+            sum += x[k];
+        }
+        y[i] = sum;
+    });
+    assert_eq!(fault_of(dev, dev.for_each(1, sum)).1, FaultKind::Index { index: FAR, len: 2 });
+    assert_eq!(
+        fault_of(
+            dev,
+            dev.for_each(
+                1..2,
+                kernel!([&x, &mut y], |i| {
+                    let mut sum = x[2 * i];
+                    for turn in 0..2 {
+                        sum += x[turn + sum];
+                    }
+                    y[i] += sum;
+                })
+            )
+        )
+        .1,
+        FaultKind::Index { index: 2, len: 2 }
+    );
+    assert_eq!(y.host()?[1..], [9, 9]);
     Ok(())
 }
 

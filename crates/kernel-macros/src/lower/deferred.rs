@@ -2,7 +2,8 @@
 //!
 //! A branch after each bounds check keeps a GPU from starting the next loads, which costs a sparse
 //! product 20%. So a failed read of a captured array only notes the fault and gives zero. The code
-//! leaves before that zero can matter: at the next store to memory, call or unbounded loop.
+//! leaves before that zero can matter: at the next store to memory, call, or loop that
+//! lacks constant ends.
 //!
 //! Noting which read failed, and where, takes a third of such a loop's instructions. So until its first
 //! store, a thread of `for_each` notes only that one did, and then runs again to find out which. That first
@@ -77,7 +78,7 @@ impl Lower {
 
     /// Leaves the function if a read has failed.
     pub(super) fn settle(&mut self) {
-        self.template.line("if (fault.kind) return {};");
+        self.template.line(SETTLE);
     }
 
     /// The same before a store, unless `root` is a variable that holds no reference.
@@ -102,6 +103,9 @@ impl Lower {
             .then(|| format!("const au::Completion<{count}> completion{{fault, {{{lengths}}}}};"))
     }
 }
+
+/// Leaves the function if a read has failed.
+pub(super) const SETTLE: &str = "if (fault.kind) return {};";
 
 /// As many as the prelude's code for a deferred fault has room for.
 const MOST_SLICES: usize = 256 / AXES;

@@ -8,7 +8,7 @@ use syn::{
     Block, Error, Expr, ExprForLoop, Label, Lifetime, RangeLimits, Result, spanned::Spanned,
 };
 
-use super::{Lower, Lowered, Role, peel, unsupported};
+use super::{Lower, Lowered, Role, bare_name, deferred::SETTLE, peel, unsupported};
 use crate::generated;
 
 /// The head of a loop that may never end.
@@ -109,6 +109,10 @@ impl Lower {
             this.block(&each.body, None)
                 .inspect(|_| slices = mem::take(&mut this.loops[depth].slices))
         })?;
+        // A failed read could make the loop very long. And `check_ahead`, which goes before this, counts on it.
+        if !self.has_constant_ends(&each.expr) || !slices.is_empty() {
+            self.template.insert(before, SETTLE);
+        }
         for ((flag, slice), counts) in slices.iter().zip(counts.iter().cycle()) {
             self.template.insert(
                 before,
@@ -116,6 +120,17 @@ impl Lower {
             );
         }
         Ok(quote_spanned!(span=> #label for #pattern in #rust #body))
+    }
+
+    fn has_constant_ends(&self, iterator: &Expr) -> bool {
+        let is_constant = |end: &Option<Box<Expr>>| {
+            let end = end.as_deref().map(peel);
+            end.is_some_and(|end| {
+                matches!(end, Expr::Lit(_))
+                    || bare_name(end).is_some() && self.variable(end).is_none()
+            })
+        };
+        matches!(peel(iterator), Expr::Range(range) if is_constant(&range.start) && is_constant(&range.end))
     }
 
     /// Lowers an iterator to `au::Steps`, and to the array that they index if there is one.
@@ -192,7 +207,6 @@ impl Lower {
             jumps: Vec::new(),
             slices: Vec::new(),
         });
-        self.settle();
         self.template.line(head);
         if head == UNBOUNDED {
             self.settle();

@@ -35,7 +35,7 @@ pub(crate) struct Endpoint {
     pub(crate) is_crowded: Cell<bool>,
     /// How many collective calls have begun. It is the same on all ranks at the same call.
     calls: Cell<u64>,
-    /// The signatures of the latest calls, by their numbers.
+    /// The signatures of the latest calls, by their numbers; inverted for those that have been disowned.
     history: [Cell<u64>; HISTORY],
     /// Letters that came before they were wanted.
     early: RefCell<Vec<Letter>>,
@@ -163,9 +163,9 @@ impl Comm {
         Call { number, signature, operation }
     }
 
-    /// Has any rank that asks about a call told that it failed.
+    /// Has any rank that asks about this call told that it failed. One that made another call is still told that.
     pub(crate) fn disown(&self, call: Call) {
-        self.0.history[call.number as usize % HISTORY].set(FAILED);
+        self.0.history[call.number as usize % HISTORY].set(!call.signature);
     }
 
     /// Sends without waiting for the receiver.
@@ -227,8 +227,9 @@ impl Comm {
         {
             let ours = self.0.history[number as usize % HISTORY].get();
             if calls - number <= HISTORY as u64 && ours != signature {
+                let signature = if ours == !signature { FAILED } else { ours };
                 let denial =
-                    Call { number: number | Call::DENIAL, signature: ours, operation: "a denial" };
+                    Call { number: number | Call::DENIAL, signature, operation: "a denial" };
                 self.send(from, denial, &[])?;
             }
         }

@@ -29,35 +29,13 @@ impl Comm {
         &self,
         other: usize,
         call: &Call,
-        is_over: impl FnMut() -> Result<bool>,
-    ) -> Result<()> {
-        self.look(other, call, is_over, hint::spin_loop)
-    }
-
-    /// The same, where asking is what moves the message, so that a pause would only delay it.
-    #[inline]
-    pub(crate) fn drive(
-        &self,
-        other: usize,
-        call: &Call,
-        is_over: impl FnMut() -> Result<bool>,
-    ) -> Result<()> {
-        self.look(other, call, is_over, || {})
-    }
-
-    #[inline]
-    fn look(
-        &self,
-        other: usize,
-        call: &Call,
         mut is_over: impl FnMut() -> Result<bool>,
-        pause: impl Fn(),
     ) -> Result<()> {
         for _ in 0..if self.0.is_crowded.get() { 1 } else { LOOKS } {
             if is_over()? {
                 return Ok(());
             }
-            pause();
+            hint::spin_loop();
         }
         self.wait_longer(other, call, &mut is_over)
     }

@@ -1,6 +1,6 @@
 //! Exchanges with known answers.
 
-use std::assert_matches;
+use std::{assert_matches, thread, time::Duration};
 
 use super::{Tests, ring};
 use crate::{Result, named, prelude::*};
@@ -170,9 +170,12 @@ fn all_to_all(comm: &Comm) -> Result<Layout> {
     Layout::from_owners(comm, 1, &Vec::from_iter(others.map(|other| (other, 0))))
 }
 
-/// The shapes may be new, or have been exchanged before.
+/// The shapes may be new, or have been exchanged before. If the odd rank is early, it has given up by the time that
+/// the others ask it.
 fn different_types_or_widths_are_an_error<B: Backend>(dev: &B, comm: &Comm) -> Result {
-    for (are_known, by_width) in [(false, false), (true, false), (true, true)] {
+    for (are_known, by_width, is_early) in
+        [(false, false, false), (true, false, true), (true, true, false)]
+    {
         let layout = all_to_all(comm)?;
         let exchange = |is_other: bool| match (is_other, by_width) {
             (false, _) => Field::<u64, _>::zeros(dev, &layout)?.update(),
@@ -181,6 +184,9 @@ fn different_types_or_widths_are_an_error<B: Backend>(dev: &B, comm: &Comm) -> R
         };
         if are_known {
             exchange(false).and(exchange(true))?;
+        }
+        if is_early && comm.rank() != 1 {
+            thread::sleep(Duration::from_millis(30));
         }
         let outcome = exchange(comm.rank() == 1);
         assert!(comm.size() == 1 || matches!(outcome, Err(Error::Mismatch { .. })), "{outcome:?}");

@@ -168,7 +168,7 @@ impl<B: Backend> Route<B> {
                     }
                 }
                 Wire::Channel(channel) => {
-                    plan.comm.drive(link.rank, call, || channel.is_done(buffer))?
+                    plan.comm.wait(link.rank, call, || channel.is_done(buffer))?
                 }
             }
             if B::UNIFIED {
@@ -196,7 +196,7 @@ impl<B: Backend> Route<B> {
         // MPI may move a message only while its sender is in a call.
         for (port, link) in self.outgoing.ports.iter_mut().zip(&outgoing.links) {
             if let Wire::Channel(channel) = &mut port.wire {
-                plan.comm.drive(link.rank, call, || channel.is_done(buffer))?;
+                plan.comm.wait(link.rank, call, || channel.is_done(buffer))?;
             }
         }
         span.close();

@@ -1,4 +1,4 @@
-//! Channels as persistent requests.
+//! Channels as persistent requests, but for the shortest sends.
 
 use std::{
     cell::{Cell, RefCell},
@@ -23,6 +23,10 @@ use crate::{
 /// The standard promises tags up to this.
 const LEAST_TAG_BOUND: c_int = 32_767;
 
+/// Open MPI sends up to this many bytes on the spot, unless the request is a persistent one. That saves an exchange of
+/// 128 bytes a quarter of its time.
+const MOST_ON_THE_SPOT: usize = 256;
+
 /// What the channels of a session share.
 pub(super) struct Channels {
     pub(super) comm: MPI_Comm,
@@ -35,7 +39,7 @@ pub(super) struct Channels {
 }
 
 struct Requests {
-    /// For each buffer, one for each of its pieces.
+    /// For each buffer, one for each of its pieces. That of a send on the spot is null between messages.
     each: [SmallVec<MPI_Request, 1>; 2],
     is_active: [bool; 2],
     /// The tag of a receiving end.
@@ -110,14 +114,14 @@ impl Channels {
                 // SAFETY: the caller's, and the output is valid.
                 unsafe {
                     let (mut request, byte) = (ffi::RSMPI_REQUEST_NULL, ffi::RSMPI_UINT8_T);
-                    if end.sends {
+                    if end.sends && !is_on_the_spot(&end) {
                         let init =
                             if end.is_one_way { ffi::MPI_Ssend_init } else { ffi::MPI_Send_init };
                         check(
                             "MPI_Send_init",
                             init(data, len, byte, other, tag, self.comm, &mut request),
                         )?;
-                    } else {
+                    } else if !end.sends {
                         call!(MPI_Recv_init(data, len, byte, other, tag, self.comm, &mut request))?;
                     }
                     each.push(request);
@@ -142,7 +146,11 @@ impl Channels {
                 requests.tag.map(|tag| self.tags_in_use.borrow_mut().remove(&tag));
                 for request in requests.each.iter_mut().flatten() {
                     // SAFETY: it is not active, and is not used again.
-                    unsafe { call!(MPI_Request_free(request))? };
+                    unsafe {
+                        if request.0 != ffi::RSMPI_REQUEST_NULL.0 {
+                            call!(MPI_Request_free(request))?;
+                        }
+                    }
                 }
             }
         }
@@ -165,6 +173,11 @@ impl Channels {
     }
 }
 
+#[inline]
+fn is_on_the_spot(end: &End) -> bool {
+    end.sends && !end.is_one_way && (1..=MOST_ON_THE_SPOT).contains(&end.bytes)
+}
+
 impl Persistent {
     #[inline]
     fn requests(&mut self) -> &mut Requests {
@@ -174,8 +187,26 @@ impl Persistent {
 
 impl Channel for Persistent {
     unsafe fn start(&mut self, buffer: usize) -> Result<()> {
+        let (is_on_the_spot, comm) = (is_on_the_spot(&self.end), self.channels.comm);
+        let End { other, tag, bytes, buffers, .. } = self.end;
         let Requests { each, is_active, .. } = self.requests();
         is_active[buffer] = true;
+        if is_on_the_spot {
+            let (data, [len, other, tag]) =
+                (buffers[buffer].cast(), [bytes, other, tag as usize].map(|n| n as c_int));
+            // SAFETY: the caller's, and the output is valid.
+            return unsafe {
+                call!(MPI_Isend(
+                    data,
+                    len,
+                    ffi::RSMPI_UINT8_T,
+                    other,
+                    tag,
+                    comm,
+                    &mut each[buffer][0]
+                ))
+            };
+        }
         // SAFETY: the caller's. They are started one by one, since `MPI_Startall` keeps no order.
         each[buffer].iter_mut().try_for_each(|request| unsafe { call!(MPI_Start(request)) })
     }

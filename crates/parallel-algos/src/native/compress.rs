@@ -117,37 +117,23 @@ mod x86 {
         mask
     }
 
-    /// A bit for each of `len` 32-bit words of a group from `first` on: that of the word's item.
-    #[inline(always)]
-    unsafe fn words_of<T>(mask: u64, first: usize, len: usize) -> u64 {
-        let words = size_of::<T>() / 4;
-        // A bit at the first word of each item, times the bits of one item.
-        let starts = ((1 << (32 / words * words)) - 1) / ((1 << words) - 1);
-        // A whole turn of short vectors is spread at once.
-        let skipped = if len * words <= 32 { 0 } else { first / words };
-        let items = mask >> skipped;
-        // SAFETY: that of `compress`.
-        let spread = if words == 1 { items } else { unsafe { _pdep_u64(items, starts) } };
-        (spread * ((1 << words) - 1)) >> (first - skipped * words) & ((1 << len) - 1)
-    }
-
-    /// Calls `store` with each vector of `LANES` words in a group, their bits of the mask, and their place. Each `LANES`
-    /// items fill whole vectors, so that the bits lie alike in each turn.
+    /// Goes over a group in vectors of `LANES` 32-bit words, in turns of `LANES` items, which fill whole vectors.
+    /// `compress` is given a vector, its turn's mask, its first word in the turn, and a place. It returns how many
+    /// words it has kept.
     #[inline(always)]
     unsafe fn gather<T, const LANES: usize>(
         items: *const T,
         mask: u64,
         to: *mut T,
-        store: impl Fn(*const u32, u64, *mut u32),
+        compress: impl Fn(*const u32, u64, usize, *mut u32) -> u32,
     ) {
         let mut to = to.cast::<u32>();
         for item in (0..GROUP).step_by(LANES) {
             for word in (0..size_of::<T>() / 4).map(|vector| vector * LANES) {
                 // SAFETY: that of `compress`.
                 unsafe {
-                    let kept = words_of::<T>(mask >> item, word, LANES);
-                    store(items.add(item).cast::<u32>().add(word), kept, to);
-                    to = to.add(kept.count_ones() as usize);
+                    let vector = items.add(item).cast::<u32>().add(word);
+                    to = to.add(compress(vector, mask >> item, word, to) as usize);
                 }
             }
         }
@@ -156,6 +142,9 @@ mod x86 {
     /// A compressing store is slow on some processors, so this compresses in a register.
     #[inline(always)]
     pub(super) unsafe fn gather_512<T>(items: *const T, mask: u64, to: *mut T) {
+        let words = size_of::<T>() / 4;
+        // A bit at the first word of each item, times the bits of one item.
+        let starts = ((1 << (32 / words * words)) - 1) / ((1 << words) - 1);
         // SAFETY: that of `compress`.
         unsafe {
             gather::<T, 16>(
@@ -163,19 +152,25 @@ mod x86 {
                 mask,
                 to,
                 #[inline(always)]
-                |from, kept, to| {
+                |from, mask, word, to| {
+                    let items = mask >> (word / words);
+                    let spread = if words == 1 { items } else { _pdep_u64(items, starts) };
+                    let kept = ((spread * ((1 << words) - 1)) >> (word % words)) as u16;
                     let vector = _mm512_loadu_si512(from.cast());
                     _mm512_storeu_si512(
                         to.cast(),
-                        _mm512_mask_compress_epi32(vector, kept as u16, vector),
+                        _mm512_mask_compress_epi32(vector, kept, vector),
                     );
+                    kept.count_ones()
                 },
             );
         }
     }
 
+    /// This looks its bits up, since `pdep` takes dozens of cycles on AMD's processors before Zen 3.
     #[inline(always)]
     pub(super) unsafe fn gather_256<T>(items: *const T, mask: u64, to: *mut T) {
+        let spread: &[[u8; 4]; 256] = const { &spread(size_of::<T>() / 4) };
         // SAFETY: that of `compress`.
         unsafe {
             gather::<T, 8>(
@@ -183,15 +178,36 @@ mod x86 {
                 mask,
                 to,
                 #[inline(always)]
-                |from, kept, to| {
-                    let vector = _mm256_loadu_si256(from.cast());
+                |from, mask, word, to| {
+                    let kept = if size_of::<T>() == 4 {
+                        mask as u8
+                    } else {
+                        spread[usize::from(mask as u8)][word / 8]
+                    };
                     let order = _mm256_cvtepu8_epi32(_mm_loadl_epi64(
-                        ORDERS[kept as usize].as_ptr().cast(),
+                        ORDERS[usize::from(kept)].as_ptr().cast(),
                     ));
-                    _mm256_storeu_si256(to.cast(), _mm256_permutevar8x32_epi32(vector, order));
+                    _mm256_storeu_si256(
+                        to.cast(),
+                        _mm256_permutevar8x32_epi32(_mm256_loadu_si256(from.cast()), order),
+                    );
+                    kept.count_ones()
                 },
             );
         }
+    }
+
+    /// For each mask of eight items of this many words, the masks of their first four vectors.
+    const fn spread(words: usize) -> [[u8; 4]; 256] {
+        let (mut masks, mut k) = ([[0; 4]; 256], 0);
+        while k < 256 * 32 {
+            let (mask, word) = (k / 32, k % 32);
+            if word < 8 * words && mask >> (word / words) & 1 != 0 {
+                masks[mask][word / 8] |= 1 << (word % 8);
+            }
+            k += 1;
+        }
+        masks
     }
 
     /// For each mask of eight words, the places of those that it keeps.

@@ -4,8 +4,6 @@
 //! the last 4, and so on up to a cache line. Each result is then the one a line earlier, merged with that
 //! window, so only one step in a line waits.
 
-use std::array;
-
 use aureole_memory_core::{Element, Instructions};
 
 use crate::Reducer;
@@ -114,7 +112,10 @@ unsafe fn shifted<T: Element, const W: usize>(
         }
     }
     _ = instructions;
-    array::from_fn(|k| if k < by { previous[W - by + k] } else { line[k - by] })
+    let mut moved = line;
+    moved[..by].copy_from_slice(&previous[W - by..]);
+    moved[by..].copy_from_slice(&line[..W - by]);
+    moved
 }
 
 #[cfg(target_arch = "x86_64")]

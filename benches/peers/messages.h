@@ -5,14 +5,10 @@
 #define OMPI_SKIP_MPICXX 1
 #include <mpi.h>
 
-#include <cstdlib>
 #include <vector>
 
 #include "mesh.h"
-
-inline void check(int code) {
-  if (code != 0) std::abort();
-}
+#include "peer.h"
 
 struct Messages {
   // What is to be packed.

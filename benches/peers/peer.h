@@ -4,7 +4,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <string>
+
+// For the codes of MPI and PETSc.
+inline void check(int code) {
+  if (code != 0) std::abort();
+}
 
 struct Case {
   virtual ~Case() = default;

@@ -2,15 +2,10 @@
 
 #include <petscksp.h>
 
-#include <cstdlib>
 #include <cstring>
 
 #include "peer.h"
 #include "rows.h"
-
-static void check(int code) {
-  if (code != 0) std::abort();
-}
 
 struct Solver : Case {
   Rows rows;

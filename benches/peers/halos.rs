@@ -37,14 +37,15 @@ const NODE: Case = Case {
     width: 1,
 };
 
-pub const CASES: [Case; 10] = [
+pub const CASES: [Case; 11] = [
     NODE,
     Case { name: "halo/messages", first: Transport::Messages, ..NODE },
     Case { name: "halo-accumulate/node", operation: "accumulate", ..NODE },
     Case { name: "halo-width-3/node", width: 3, ..NODE },
     Case { name: "halo-width-40/node", width: 40, ..NODE },
     Case { name: "halo-set-up/node", operation: "set-up", ..NODE },
-    Case { name: "halo/staged", ranks: Ranks::OneOnGpu, first: Transport::Messages, ..NODE },
+    Case { name: "halo/staged", ranks: Ranks::OneOnGpu, first: Transport::Shared, ..NODE },
+    Case { name: "halo/staged+wire", ranks: Ranks::OneOnGpu, first: Transport::Messages, ..NODE },
     Case { name: "halo/events", ranks: Ranks::OneOnGpu, ..NODE },
     Case { name: "halo/ipc", ranks: Ranks::TwoOnGpu, ..NODE },
     Case { name: "halo/gpu-aware", ranks: Ranks::TwoOnGpu, first: Transport::GpuAware, ..NODE },
@@ -158,7 +159,8 @@ impl Case {
         let (names, calls): (&[_], _) = match self.ranks {
             Ranks::Cores if operation == "set-up" => (&["petscsf"], 20_000 / (sources.len() + 500)),
             Ranks::Cores => (&["petscsf", "mpi"], 2_000_000 / (sources.len() * width + 500)),
-            Ranks::OneOnGpu => (&["trust", "trust+wire"], 10),
+            Ranks::OneOnGpu if self.first == Transport::Messages => (&["trust+wire"], 10),
+            Ranks::OneOnGpu => (&["trust"], 10),
             Ranks::TwoOnGpu => (&["cuda-mpi"], 20),
         };
         for &peer in names {

@@ -27,7 +27,8 @@ pub enum Form {
 pub enum Space {
     /// Kernels can reach it. The host can only if the backend is [`UNIFIED`](Backend::UNIFIED).
     Device,
-    /// Host memory that kernels reach at the same address, and that copies move at full speed.
+    /// Host memory that copies move at full speed. Kernels reach it at the same address, on every device of this
+    /// backend's type and vendor in the process.
     Pinned,
 }
 

@@ -1,22 +1,25 @@
 //! Agrees on a transport with each neighbour, and finds room for the messages.
 //!
-//! A receiver offers all that it can: a mailbox, a buffer on its device, and a tag for a channel. The sender
-//! takes the first that works for it, and says which.
+//! A receiver offers all that it can: a mailbox, a buffer on its device, a pinned one, and a tag for a channel.
+//! The sender takes the first that works for it, and says which.
 
 use std::{
-    panic::Location,
+    any::TypeId,
     ptr::{self, NonNull},
     sync::Arc,
 };
 
-use aureole_memory_core::{Array, Backend, Event, Exported, Imported, Result as DeviceResult};
+use aureole_memory_core::{Backend, Event, Exported, Imported};
 use bytemuck::{Pod, Zeroable};
 use parking_lot::Mutex;
 
-use super::{Plan, Way, plan::Table, rows::section_bytes};
+use super::{
+    Plan, Way,
+    places::{Buffer, Places, message_bytes},
+};
 use crate::{
     Result, Transport,
-    comm::Call,
+    comm::{Call, signature},
     layout::{Link, Links},
     transport::{
         Channel, End, Owner,
@@ -26,8 +29,6 @@ use crate::{
 
 /// Stands for what is not offered.
 const NONE: u64 = u64::MAX;
-/// Messages in one buffer start this far apart, so that no two share a cache line.
-const LINE: usize = 128;
 /// On the host, a shorter message is quicker to copy than to give a request of its own.
 const LEAST_TO_LAND: usize = 4096;
 
@@ -41,6 +42,9 @@ struct Offer {
     /// Where the two slots are in `block`.
     offsets: [u64; 2],
     block: [u64; 10],
+    /// The two slots of a pinned stage, and a hash of the kind of device that can reach them.
+    stage: [u64; 2],
+    kind: u64,
 }
 
 /// For each slot, the end of the work that filled it last, and of the work that emptied it.
@@ -64,111 +68,18 @@ pub(super) struct Port<M> {
     pub(super) transport: Transport,
     pub(super) bytes: usize,
     pub(super) stage: [*mut u8; 2],
+    /// Whether the host copies each message between the stage and the mailbox.
+    pub(super) relays: bool,
     /// The link's first item, if its messages can be received straight into its items.
     pub(super) landing: Option<usize>,
     /// Whether the neighbour and this rank take turns on one GPU.
     pub(super) takes_turns: bool,
 }
 
-/// Where the messages of one exchange lie.
-pub(super) struct Places<B: Backend> {
-    /// For each link, on the host. It is a stage, a mailbox's place on a unified backend, or null for a message
-    /// that has landed in the ghosts.
-    pub(super) host: Vec<*mut u8>,
-    /// For each link, on a device if kernels use that in place of the host's.
-    pub(super) device: Vec<Option<*mut u8>>,
-    /// For each field and then each link, the address that `au::carried` takes.
-    pub(super) table: Option<Table<usize, B>>,
-    _owner: Owner,
-}
-
 /// One direction of a route, with the places of each slot.
 pub(super) struct Side<M, B: Backend> {
     pub(super) ports: Vec<Port<M>>,
     pub(super) places: [Places<B>; 2],
-}
-
-/// Room for the two slots of some links.
-struct Buffer<B: Backend> {
-    array: Arc<Array<u8, B>>,
-    first: *mut u8,
-    offsets: Vec<Option<[usize; 2]>>,
-}
-
-impl<B: Backend> Buffer<B> {
-    /// `sizes` has the bytes of the message of each link that needs room.
-    fn new(
-        backend: &B,
-        on_device: bool,
-        sizes: impl Iterator<Item = Option<usize>>,
-    ) -> DeviceResult<Self> {
-        let mut end = 0;
-        let mut place = |bytes: usize| {
-            end += bytes.next_multiple_of(LINE);
-            end - bytes.next_multiple_of(LINE)
-        };
-        let offsets = sizes.map(|bytes| bytes.map(|bytes| [place(bytes), place(bytes)])).collect();
-        let mut array =
-            if on_device { Array::zeros(backend, end) } else { Array::pinned(backend, end) }?;
-        let first = match on_device {
-            true => array.view_mut().into_device_ptr(backend, false, Location::caller())?,
-            false => array.host_mut()?.as_mut_ptr(),
-        };
-        if on_device && end > 0 {
-            // Others will write it, so its zeros and any earlier user must be over.
-            backend.record_event()?.wait()?;
-        }
-        Ok(Self { array: Arc::new(array), first, offsets })
-    }
-
-    fn slots(&self, link: usize) -> Option<[*mut u8; 2]> {
-        Some(self.offsets[link]?.map(|offset| self.first.wrapping_add(offset)))
-    }
-}
-
-impl<B: Backend> Places<B> {
-    fn new(
-        backend: &B,
-        links: &Links,
-        shape: &[usize],
-        host: Vec<*mut u8>,
-        device: Vec<Option<*mut u8>>,
-        owner: Owner,
-    ) -> DeviceResult<Self> {
-        let mut starts: Vec<_> = device
-            .iter()
-            .zip(&host)
-            .map(|(device, host)| device.unwrap_or(*host).expose_provenance())
-            .collect();
-        let mut table = Vec::new();
-        for &row_bytes in shape {
-            let mut entries = 0;
-            for (start, link) in starts.iter_mut().zip(&links.links) {
-                table.push(start.wrapping_sub(entries * row_bytes));
-                (*start, entries) =
-                    (*start + section_bytes(link, row_bytes), entries + link.items.len());
-            }
-        }
-        let table = (!B::UNIFIED).then(|| Table::new(backend, table)).transpose()?;
-        Ok(Self { host, device, table, _owner: owner })
-    }
-
-    /// Room on the host for messages that have to leave their slots early.
-    pub(super) fn spare(backend: &B, links: &Links, shape: &[usize]) -> DeviceResult<Self> {
-        // The two slots of a buffer are next to each other.
-        let halves = links.links.iter().map(|link| Some(message_bytes(link, shape).div_ceil(2)));
-        let buffer = Buffer::new(backend, false, halves)?;
-        let host: Vec<_> =
-            (0..links.links.len()).filter_map(|link| Some(buffer.slots(link)?[0])).collect();
-        Self::new(backend, links, shape, host.clone(), vec![None; host.len()], buffer.array)
-    }
-}
-
-/// The last field needs no padding.
-fn message_bytes(link: &Link, shape: &[usize]) -> usize {
-    let (last, others) = shape.split_last().expect("an exchange has a field");
-    others.iter().map(|&row_bytes| section_bytes(link, row_bytes)).sum::<usize>()
-        + link.items.len() * last
 }
 
 /// One end of a link, once its transport is known.
@@ -178,6 +89,8 @@ struct Agreed<M> {
     signals: Option<NonNull<Signals>>,
     device: Option<[*mut u8; 2]>,
     imported: Option<Imported>,
+    /// The receiver's stage, if the sender packs straight into it.
+    shared_stage: Option<[*mut u8; 2]>,
     takes_turns: bool,
     tag: u64,
 }
@@ -211,23 +124,45 @@ impl<B: Backend> Plan<B> {
             bytes(outgoing).max(bytes(incoming))
         };
         let landing = Buffer::new(backend, true, incoming.links.iter().map(needs_room))?;
+        let inboxes = Vec::from_iter(incoming.links.iter().map(|link| {
+            comm.is_near(link.rank).then(|| Inbox::new(comm, mailbox_bytes(link.rank))).flatten()
+        }));
+        // The host packs straight into a mailbox. A device's messages, and a channel's, need a stage.
+        let new_stage = |side: &Links, needs_one: &dyn Fn(usize) -> bool| {
+            let sizes = side
+                .links
+                .iter()
+                .enumerate()
+                .map(|(number, link)| needs_one(number).then(|| message_bytes(link, shape)));
+            Buffer::new(backend, false, sizes)
+        };
+        let stage_in = new_stage(incoming, &|number| !B::UNIFIED || inboxes[number].is_none())?;
+        let kind = signature(
+            "a device",
+            (TypeId::of::<B>(), backend.gpu_vendor().map(|vendor| vendor as u8)),
+        );
         let mut offered = Vec::new();
-        for (number, link) in incoming.links.iter().enumerate() {
-            let mut inbox = comm
-                .is_near(link.rank)
-                .then(|| Inbox::new(comm, mailbox_bytes(link.rank)))
-                .flatten();
+        for (number, (link, mut inbox)) in incoming.links.iter().zip(inboxes).enumerate() {
             let signals = Arc::<Signals>::default();
             let mut offer = Offer {
                 mailbox: NONE,
                 tag: comm.network().new_tag()?,
                 offsets: [NONE; 2],
+                stage: stage_in
+                    .slots(number)
+                    .unwrap_or_default()
+                    .map(|slot| slot.expose_provenance() as u64),
+                kind,
                 ..Offer::zeroed()
             };
             if let Some(inbox) = &mut inbox {
                 (offer.mailbox, offer.signals) =
                     (inbox.number(), Arc::as_ptr(&signals).expose_provenance() as u64);
-                inbox.keep(Arc::new((signals.clone(), landing.array.clone())));
+                inbox.keep(Arc::new((
+                    signals.clone(),
+                    landing.array.clone(),
+                    stage_in.array.clone(),
+                )));
                 if let Some((offsets, start)) = landing.offsets[number].zip(NonNull::new(landing.first)).filter(|_| shares_devices)
                     // SAFETY: this is the start of the array's block.
                     && let Some(Exported(block)) = unsafe { backend.export(start, is_apart(link.rank)) }
@@ -270,7 +205,15 @@ impl<B: Backend> Plan<B> {
                 (None, None) => by_message,
             };
             let takes_turns = imported.as_ref().is_some_and(|block| block.takes_turns);
-            comm.send(link.rank, call, &[transport as u8, takes_turns.into()])?;
+            let shares_stage = !B::UNIFIED
+                && transport == Transport::Shared
+                && !is_apart(link.rank)
+                && offer.kind == kind;
+            comm.send(
+                link.rank,
+                call,
+                &[transport as u8, takes_turns.into(), shares_stage.into()],
+            )?;
             senders.push(Agreed {
                 transport,
                 mailbox: outbox,
@@ -279,6 +222,9 @@ impl<B: Backend> Plan<B> {
                     offer.offsets.map(|offset| block.start.as_ptr().wrapping_add(offset as usize))
                 }),
                 imported,
+                shared_stage: shares_stage.then(|| {
+                    offer.stage.map(|slot| ptr::with_exposed_provenance_mut(slot as usize))
+                }),
                 takes_turns,
                 tag: offer.tag,
             });
@@ -288,12 +234,14 @@ impl<B: Backend> Plan<B> {
         for (number, (link, (mut inbox, signals, tag))) in
             incoming.links.iter().zip(offered).enumerate()
         {
-            let mut choice = [0_u8; 2];
+            let mut choice = [0_u8; 3];
             comm.receive(link.rank, call, &mut choice)?;
             let transport =
                 if inbox.is_some() { Transport::ALL[usize::from(choice[0])].0 } else { by_message };
+            let shared_stage = stage_in.slots(number).filter(|_| choice[2] != 0);
             if let Some(back) = outgoing.position(link.rank).map(|k| &mut senders[k])
                 && [transport, back.transport] == [Transport::Shared; 2]
+                && shared_stage.is_none()
                 && let Some((inbox, outbox)) = inbox.as_mut().zip(back.mailbox.as_mut())
             {
                 // SAFETY: the neighbour finds the same. A route frees a slot before it sends.
@@ -307,6 +255,7 @@ impl<B: Backend> Plan<B> {
                     .slots(number)
                     .filter(|_| !matches!(transport, Transport::Shared | Transport::Messages)),
                 imported: None,
+                shared_stage,
                 takes_turns: choice[1] != 0,
                 tag,
             });
@@ -320,9 +269,13 @@ impl<B: Backend> Plan<B> {
         for (number, end) in senders.iter_mut().enumerate() {
             end.device = end.device.or(leaving.slots(number));
         }
+        let stage_out = new_stage(outgoing, &|number| {
+            let end = &senders[number];
+            end.mailbox.is_none() || !B::UNIFIED && end.shared_stage.is_none()
+        })?;
         Ok((
-            self.side(true, [outgoing, incoming], shape, senders, leaving)?,
-            self.side(false, [incoming, outgoing], shape, receivers, landing)?,
+            self.side(true, [outgoing, incoming], shape, senders, [stage_out, leaving])?,
+            self.side(false, [incoming, outgoing], shape, receivers, [stage_in, landing])?,
         ))
     }
 
@@ -332,17 +285,14 @@ impl<B: Backend> Plan<B> {
         [links, opposite]: [&Links; 2],
         shape: &[usize],
         ends: Vec<Agreed<M>>,
-        device: Buffer<B>,
+        [stage, device]: [Buffer<B>; 2],
     ) -> Result<Side<M, B>> {
-        // The host packs straight into a mailbox. A device's messages, and a channel's, need a stage.
-        let needs_room = |(link, end): (&Link, &Agreed<M>)| {
-            (!B::UNIFIED || end.mailbox.is_none()).then(|| message_bytes(link, shape))
-        };
-        let stage =
-            Buffer::new(&self.backend, false, links.links.iter().zip(&ends).map(needs_room))?;
         let owner: Owner = Arc::new((stage.array.clone(), device.array));
-        let host =
-            Vec::from_iter((0..ends.len()).map(|number| stage.slots(number).unwrap_or_default()));
+        let host = Vec::from_iter(
+            ends.iter()
+                .enumerate()
+                .map(|(number, end)| end.shared_stage.or(stage.slots(number)).unwrap_or_default()),
+        );
         let [first, second] = [0, 1].map(|slot| {
             let on_device = ends.iter().map(|end| Some(end.device?[slot])).collect();
             Places::new(
@@ -357,7 +307,16 @@ impl<B: Backend> Plan<B> {
 
         let mut ports = Vec::new();
         for ((link, end), host) in links.links.iter().zip(ends).zip(host) {
-            let Agreed { transport, mailbox, signals, device, imported, takes_turns, tag } = end;
+            let Agreed {
+                transport,
+                mailbox,
+                signals,
+                device,
+                imported,
+                shared_stage,
+                takes_turns,
+                tag,
+            } = end;
             let bytes = message_bytes(link, shape);
             let wire = match mailbox {
                 Some(mailbox) => {
@@ -390,6 +349,7 @@ impl<B: Backend> Plan<B> {
                 transport,
                 bytes,
                 stage: host,
+                relays: transport == Transport::Shared && shared_stage.is_none(),
                 landing,
                 takes_turns,
             });

@@ -2,6 +2,7 @@
 
 mod begin;
 mod connect;
+mod places;
 mod plan;
 mod route;
 mod rows;

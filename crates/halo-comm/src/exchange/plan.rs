@@ -15,6 +15,9 @@ use crate::{
     layout::{Graph, Links},
 };
 
+/// The most rows in a piece of a run. A warp then moves one piece of single values.
+pub(super) const PIECE: usize = 32;
+
 /// Which way values go.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Way {
@@ -59,8 +62,9 @@ pub(crate) struct Plan<B: Backend> {
     pub(crate) backend: B,
     pub(super) comm: Comm,
     pub(super) graph: Rc<Graph>,
-    sent: OnceCell<Table<[u32; 2], B>>,
-    copies: OnceCell<Table<[u32; 2], B>>,
+    /// These two are for the items that are sent, and for the copies.
+    entries: [OnceCell<Table<[u32; 2], B>>; 2],
+    pieces: [OnceCell<Table<[u32; 4], B>>; 2],
     groups: OnceCell<(Table<u32, B>, Table<u32, B>)>,
     scattered: OnceCell<Table<u32, B>>,
 }
@@ -90,14 +94,14 @@ fn cached<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T>
 
 impl<B: Backend> Plan<B> {
     pub(crate) fn new(backend: &B, comm: &Comm, graph: Rc<Graph>) -> Self {
-        let (routes, sent, copies, groups, scattered) = Default::default();
+        let (routes, entries, pieces, groups, scattered) = Default::default();
         Self {
             routes,
             backend: backend.clone(),
             comm: comm.clone(),
             graph,
-            sent,
-            copies,
+            entries,
+            pieces,
             groups,
             scattered,
         }
@@ -108,8 +112,29 @@ impl<B: Backend> Plan<B> {
         let entries = (0..)
             .zip(&side.links)
             .flat_map(|(number, link)| link.items.iter().map(move |&item| [item, number]));
-        let cell = if std::ptr::eq(side, &self.graph.sent) { &self.sent } else { &self.copies };
+        let cell = &self.entries[self.number_of(side)];
         Ok(cached(cell, || Table::new(&self.backend, entries))?.address)
+    }
+
+    /// The runs of one side, cut into pieces, and their number. Each has its first item, the number of its link,
+    /// its first entry and its length.
+    pub(super) fn pieces(&self, side: &Links) -> Result<(Address<[u32; 4]>, usize)> {
+        let pieces = (0..).zip(&side.links).flat_map(|(number, link)| {
+            let runs = link.items.chunk_by(|&a, &b| a + 1 == b);
+            runs.flat_map(|run| run.chunks(PIECE)).map(move |piece| (number, piece))
+        });
+        let pieces = pieces.scan(0, |end, (number, piece)| {
+            let (entry, len) = (*end, piece.len() as u32);
+            *end += len;
+            Some([piece[0], number, entry, len])
+        });
+        let table =
+            cached(&self.pieces[self.number_of(side)], || Table::new(&self.backend, pieces))?;
+        Ok((table.address, table.array.len()))
+    }
+
+    fn number_of(&self, side: &Links) -> usize {
+        usize::from(std::ptr::eq(side, &self.graph.copies))
     }
 
     /// The number of owned items that have copies; the entries that are sent, with those of each item together

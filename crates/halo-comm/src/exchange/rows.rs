@@ -11,7 +11,7 @@ use aureole_memory_core::{
     profile::{Activity, hooks::Span},
 };
 
-use super::Plan;
+use super::{Plan, plan::PIECE};
 use crate::layout::{Link, Links};
 
 const THREADS: u32 = 256;
@@ -74,29 +74,45 @@ impl Rows {
         messages: Address<usize>,
         label: &'static str,
     ) -> Result<()> {
-        let entries = plan.entries(side)?;
-        macro_rules! in_words {
-            ($word:ty) => {{
-                let width = self.bytes / size_of::<$word>();
-                let operands = (self.operands::<$word>(entries, messages), by_value(side.len));
-                // SAFETY: the caller's. A copy is one entry's, and so is a place in a message.
-                unsafe { launch::<Move<PACKS>>(&plan.backend, side.len * width, operands, label) }
-            }};
-        }
-        match self.align {
-            1 => in_words!(u8),
-            2 => in_words!(u16),
-            4 => in_words!(u32),
-            _ => in_words!(u64),
+        // SAFETY: the caller's, and the rows are whole words of this size.
+        unsafe {
+            match self.align {
+                1 => self.move_words::<u8, PACKS>(plan, side, messages, label),
+                2 => self.move_words::<u16, PACKS>(plan, side, messages, label),
+                4 => self.move_words::<u32, PACKS>(plan, side, messages, label),
+                _ => self.move_words::<u64, PACKS>(plan, side, messages, label),
+            }
         }
     }
 
-    fn operands<T: Element>(
+    unsafe fn move_words<T: Element, const PACKS: bool>(
         self,
-        entries: Address<[u32; 2]>,
+        plan: &Plan<impl Backend>,
+        side: &Links,
+        messages: Address<usize>,
+        label: &'static str,
+    ) -> Result<()> {
+        let (backend, width) = (&plan.backend, self.bytes / size_of::<T>());
+        // SAFETY: the caller's. A copy is one entry's, and so is a place in a message.
+        unsafe {
+            if side.has_long_runs() {
+                let (pieces, count) = plan.pieces(side)?;
+                let operands = (self.operands::<T, _>(pieces, messages), by_value(count));
+                launch::<MoveRuns<PACKS>>(backend, count * PIECE * width, operands, label)
+            } else {
+                let operands =
+                    (self.operands::<T, _>(plan.entries(side)?, messages), by_value(side.len));
+                launch::<Move<PACKS>>(backend, side.len * width, operands, label)
+            }
+        }
+    }
+
+    fn operands<T: Element, E: Element>(
+        self,
+        table: Address<E>,
         messages: Address<usize>,
     ) -> impl Operand + Copy {
-        (Address(self.first.cast::<T>()), by_value(self.bytes / size_of::<T>()), entries, messages)
+        (Address(self.first.cast::<T>()), by_value(self.bytes / size_of::<T>()), table, messages)
     }
 
     /// Combines a message into a link's rows, one entry after another.
@@ -148,7 +164,7 @@ impl Rows {
         label: &'static str,
     ) -> Result<()> {
         let (count, order, groups) = plan.groups()?;
-        let rows = self.operands::<T>(plan.entries(&plan.graph.sent)?, messages);
+        let rows = self.operands::<T, _>(plan.entries(&plan.graph.sent)?, messages);
         let threads = count * if BY_ROW { 1 } else { self.bytes / size_of::<T>() };
         // SAFETY: the caller's. Each value or row has one thread.
         unsafe {
@@ -221,6 +237,15 @@ impl<const PACKS: bool> Skeleton for Move<PACKS> {
     const HEADERS: &'static [&'static str] = &[include_str!("rows.cuh")];
     const THREADS: u32 = THREADS;
     const CONSTANTS: &'static [usize] = &[PACKS as usize];
+}
+
+struct MoveRuns<const PACKS: bool>;
+
+impl<const PACKS: bool> Skeleton for MoveRuns<PACKS> {
+    const NAME: &'static str = "move_runs";
+    const HEADERS: &'static [&'static str] = &[include_str!("rows.cuh")];
+    const THREADS: u32 = THREADS;
+    const CONSTANTS: &'static [usize] = &[PACKS as usize, PIECE];
 }
 
 struct Fold<const BY_ROW: bool>;

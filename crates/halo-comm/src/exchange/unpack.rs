@@ -8,7 +8,7 @@ use aureole_parallel_algos::{Max, Min, Sum};
 
 use super::{
     Plan, Way,
-    connect::Places,
+    places::Places,
     rows::{Rows, Verdict, section_bytes},
     values::{Part, Visitor},
 };

@@ -40,6 +40,12 @@ impl Links {
         self.links.binary_search_by_key(&rank, |link| link.rank).ok()
     }
 
+    /// Whether the items lie in long runs, taking all links together.
+    pub(crate) fn has_long_runs(&self) -> bool {
+        let runs = |link: &Link| link.runs.as_ref().map_or(link.items.len(), Vec::len);
+        self.links.iter().map(runs).sum::<usize>() * LONG_RUN <= self.len
+    }
+
     pub(crate) fn items(&self) -> impl Iterator<Item = usize> {
         self.links.iter().flat_map(|link| &link.items).map(|&item| item as usize)
     }

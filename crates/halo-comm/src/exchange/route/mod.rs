@@ -6,12 +6,12 @@
 
 mod transfer;
 
-use aureole_kernel_lang::skeleton::Address;
 use aureole_memory_core::Backend;
 
 use super::{
     Plan, Way,
-    connect::{Places, Side, Wire},
+    connect::{Side, Wire},
+    places::Places,
     rows::Rows,
 };
 use crate::{
@@ -275,14 +275,5 @@ impl<B: Backend> Drop for Route<B> {
         if self.backend.record_event().and_then(|end| end.wait()).is_err() {
             _ = self.backend.synchronize();
         }
-    }
-}
-
-impl<B: Backend> Places<B> {
-    /// The addresses of one field's part of each message, for a kernel.
-    pub(super) fn messages(&self, field: usize) -> Address<usize> {
-        Address(
-            self.table.as_ref().expect("a device has a table").address.at(field * self.host.len()),
-        )
     }
 }

@@ -12,7 +12,7 @@ use aureole_memory_core::{
 
 use super::Route;
 use crate::{
-    Result, Transport,
+    Result,
     exchange::{
         Plan,
         connect::{Side, Wire},
@@ -136,7 +136,7 @@ impl<B: Backend> Route<B> {
                     Wire::Mailbox(_, Some(signals)) => {
                         *signals.as_ref().packed[slot].lock() = packed.clone()
                     }
-                    Wire::Mailbox(outbox, _) if port.transport == Transport::Shared => {
+                    Wire::Mailbox(outbox, _) if port.relays => {
                         outbox.place(number).copy_from_nonoverlapping(stage, port.bytes);
                     }
                     _ => {}
@@ -181,7 +181,7 @@ impl<B: Backend> Route<B> {
                     Wire::Mailbox(_, Some(signals)) => {
                         plan.backend.wait_event(&signals.as_ref().packed[slot].lock())?
                     }
-                    Wire::Mailbox(inbox, _) if port.transport == Transport::Shared => {
+                    Wire::Mailbox(inbox, _) if port.relays => {
                         inbox
                             .place(number)
                             .copy_to_nonoverlapping(places[slot].host[k], port.bytes);

@@ -1,11 +1,12 @@
 //! The conformance suite on every backend, and what it cannot cover: GPUs' extras, pools, failing
-//! drivers and the cache.
+//! drivers, the cache, and the solver on the simulator.
 
 mod cache;
 mod failures;
 mod faulty;
 mod gpu;
 mod pool;
+mod solver;
 
 use std::process::ExitCode;
 
@@ -14,6 +15,7 @@ use aureole_backend_host::Host;
 use aureole_backend_sim::SimDriver;
 use aureole_conformance::AnyDevice;
 use aureole_gpu_runtime::{Driver, Gpu, vendor::VendorDriver};
+use aureole_msh::Mesh;
 use aureole_test_support::{Need, Suite};
 
 fn main() -> ExitCode {
@@ -28,7 +30,7 @@ fn main() -> ExitCode {
     suite.add_backend("host_avx2", || Host::new()?.with_instructions(Instructions::Avx2));
     suite.add_backend("host_baseline", || Host::new()?.with_instructions(Instructions::Baseline));
     let simulator = add_gpu::<SimDriver<32>>(&mut suite, "sim32");
-    add_gpu::<SimDriver<64>>(&mut suite, "sim64");
+    let wide_simulator = add_gpu::<SimDriver<64>>(&mut suite, "sim64");
     add_gpu::<VendorDriver<aureole_backend_cuda::Nvidia>>(&mut suite, "cuda");
     suite.add_large("cuda", || aureole_backend_cuda::Cuda::new().map(AnyDevice::new));
     gpu::add_cublas(&mut suite);
@@ -47,6 +49,13 @@ fn main() -> ExitCode {
     suite.add("cache::is_shared_and_disposable", &[&simulator], cache::is_shared_and_disposable);
     suite.add("sim32::gpu::prefetches_wait_for_no_later_work", &[&simulator], || {
         gpu::prefetches_wait_for_no_later_work(&Gpu::new().unwrap()).unwrap();
+    });
+    suite.add("sim32::solver::has_the_bits_of_the_host", &[&simulator], || {
+        solver::has_the_bits_of_the_host::<32>(&aureole_poisson::built_in_mesh(), 0);
+    });
+    suite.add("sim64::solver::has_the_bits_of_the_host", &[&wide_simulator], || {
+        let plate = include_bytes!("../../crates/msh/tests/data/plate-41-ascii.msh");
+        solver::has_the_bits_of_the_host::<64>(&Mesh::parse(plate).unwrap(), 3);
     });
     suite.run()
 }

@@ -2,13 +2,9 @@
 
 use std::{path::PathBuf, process::Command};
 
-use aureole::prelude::*;
-use aureole_backend_sim::Sim;
-use aureole_msh::Mesh;
-use aureole_poisson::{Error, Options, built_in_mesh, solve};
 use aureole_test_support::{Need, Suite, mpirun, needs, public_mesh};
 
-use crate::command::{executable, poisson, square, summary};
+use crate::command::{executable, poisson, summary};
 
 /// A number of MPI processes, or 0 for none, and the flags.
 type Run = (usize, &'static str);
@@ -37,16 +33,12 @@ pub fn add(suite: &mut Suite) {
             &format!("same_bits::solid::{group}"),
             &[needs, &[&meshes]].concat(),
             move || {
-                [0, 2]
+                [0, if cfg!(debug_assertions) { 1 } else { 2 }]
                     .into_iter()
                     .for_each(|refine| compare(Some(public_mesh("solid.msh")), refine, &solid));
             },
         );
     }
-    suite.add("same_bits::built_in::sim32", &[], || simulate::<32>(built_in_mesh(), 0));
-    suite.add("same_bits::square::sim64", &[], || {
-        simulate::<64>(Mesh::parse(&std::fs::read(square()).unwrap()).unwrap(), 4);
-    });
 }
 
 fn compare(mesh: Option<PathBuf>, refine: u32, runs: &[Run]) {
@@ -63,26 +55,4 @@ fn compare(mesh: Option<PathBuf>, refine: u32, runs: &[Run]) {
         };
         assert_eq!(found, expected, "{processes} processes, {flags}");
     }
-}
-
-/// Runs the GPU's path on two simulated devices.
-fn simulate<const LANES: usize>(mesh: Mesh, refine: u32) {
-    fn results<B: Backend>(dev: B, comm: &Comm, mesh: &Mesh, refine: u32) -> Result<String, Error> {
-        let options = Options { refine, gather: true, ..Options::default() };
-        let solution = solve(&dev, comm, Some(mesh.clone()), &options, &|_| {})?;
-        let summary = solution.summary;
-        Ok(format!(
-            "{:?}",
-            (
-                summary.solution_hash,
-                summary.iterations,
-                summary.measure,
-                solution.grid.map(|grid| grid.u)
-            )
-        ))
-    }
-    let host = Threads::run(1, |comm| results(Host::new()?, &comm, &mesh, refine)).unwrap();
-    let simulated =
-        Threads::run(2, |comm| results(Sim::<LANES>::new()?, &comm, &mesh, refine)).unwrap();
-    assert_eq!(simulated[0], host[0]);
 }

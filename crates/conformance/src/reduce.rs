@@ -115,6 +115,9 @@ fn extremes_are_found_at_their_lowest_index<B: Backend>(dev: &B) -> Result {
         assert_eq!(both(&values)?, firsts, "{len} items");
         (values[len - 1], values[len / 2]) = (f32::NAN, f32::NAN);
         assert_eq!(both(&values)?, [Some(len / 2); 2], "{len} items");
+        // The lowest index need not be the first to come.
+        let backwards = kernel!([len], |i| (7_i32, len - i));
+        assert_eq!(dev.reduce(len, ArgMax, backwards)?, Some((7, 1)), "{len} items");
     }
     Ok(())
 }

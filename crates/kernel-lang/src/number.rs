@@ -11,6 +11,8 @@ use num_traits::{
 /// The arithmetic whose meaning the device prelude mirrors. It is out of users' reach, which seals
 /// the public traits.
 pub trait Arithmetic: Copy {
+    const IS_REAL: bool;
+
     fn plus(self, other: Self) -> Self;
     fn minus(self, other: Self) -> Self;
     fn times(self, other: Self) -> Self;
@@ -27,11 +29,9 @@ pub trait Arithmetic: Copy {
         self.lesser(other)
     }
 
-    /// The same as `greater`, except that a NaN may have any bits.
-    #[inline(always)]
-    fn quickly_greater(self, other: Self) -> Self {
-        self.greater(other)
-    }
+    /// These two are `as`.
+    fn to_word(self) -> i64;
+    fn from_word(word: i64) -> Self;
 }
 
 /// The same, for integers alone.
@@ -88,6 +88,7 @@ pub trait Real: Number + Areas + Float + AsPrimitive<f64> {
 macro_rules! integers {
     ($(($integer:ident $unsigned:ident $wide:ident))*) => {$(
         impl Arithmetic for $integer {
+            const IS_REAL: bool = false;
             #[inline(always)]
             fn plus(self, other: Self) -> Self { self.wrapping_add(other) }
             #[inline(always)]
@@ -106,6 +107,10 @@ macro_rules! integers {
             fn lesser(self, other: Self) -> Self { Ord::min(self, other) }
             #[inline(always)]
             fn greater(self, other: Self) -> Self { Ord::max(self, other) }
+            #[inline(always)]
+            fn to_word(self) -> i64 { self as i64 }
+            #[inline(always)]
+            fn from_word(word: i64) -> Self { word as Self }
         }
 
         impl Whole for $integer {
@@ -131,6 +136,7 @@ integers!((i8 u8 i64) (i16 u16 i64) (i32 u32 i64) (i64 u64 i64) (i128 u128 i128)
 macro_rules! reals {
     ($($real:ident => $bits:ident),*) => {$(
         impl Arithmetic for $real {
+            const IS_REAL: bool = true;
             #[inline(always)]
             fn plus(self, other: Self) -> Self { self + other }
             #[inline(always)]
@@ -152,7 +158,7 @@ macro_rules! reals {
             }
             #[inline(always)]
             fn greater(self, other: Self) -> Self {
-                let greatest = self.quickly_greater(other);
+                let greatest = -(-self).quickly_lesser(-other);
                 if self.is_nan() | other.is_nan() { Self::NAN } else { greatest }
             }
             // Each choice is one vector instruction. The two differ only between the zeros, in the sign bit,
@@ -163,13 +169,10 @@ macro_rules! reals {
                 let second = if other < self { other } else { self };
                 Self::from_bits(first.to_bits() | second.to_bits())
             }
-            // The result is negative only if both are, which orders the zeros.
             #[inline(always)]
-            fn quickly_greater(self, other: Self) -> Self {
-                let greatest = if other > self { other } else { self }.to_bits();
-                let ordered = greatest & (other.to_bits() | $bits::MAX >> 1);
-                Self::from_bits(if other.is_nan() { other.to_bits() } else { ordered })
-            }
+            fn to_word(self) -> i64 { self as i64 }
+            #[inline(always)]
+            fn from_word(word: i64) -> Self { word as Self }
         }
 
         impl Number for $real {

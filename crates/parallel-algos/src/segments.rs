@@ -26,8 +26,8 @@ use crate::{
     native::{Scratch, fold, fold_serially},
     reducer::OnDevice,
     tuning::{
-        LANES, SEGMENT_RESIDENT_BLOCKS, SEGMENT_THREADS, SHORT_SEGMENT, board_bytes,
-        dealt_segments, reduce_batch, reduce_chunk, segment_share,
+        LANES, LEAST_HOST_SHARE, SEGMENT_RESIDENT_BLOCKS, SEGMENT_THREADS, SHORT_SEGMENT,
+        board_bytes, dealt_segments, reduce_batch, reduce_chunk, segment_share,
     },
 };
 
@@ -135,7 +135,7 @@ impl<O: Integer> Path<O> {
         reducer: R,
     ) -> Result<()> {
         let steps = self.len + self.segments;
-        let share = reduce_chunk(steps);
+        let share = reduce_chunk(steps).max(LEAST_HOST_SHARE);
         let workers = steps.div_ceil(share);
         let mut loose = Scratch::<Loose<R::State>>::new(workers);
         let slots = loose.address();
@@ -161,6 +161,9 @@ impl<O: Integer> Path<O> {
             let loose = &*loose.items();
             if let Some([start, end]) = loose.iter().find_map(|worker| worker.bad_offsets) {
                 return Err(Error::BadOffsets { range: start..end, len: self.len });
+            }
+            if workers == 1 {
+                return Ok(());
             }
             launch_native(backend, 1, workers, |_, _| {
                 let mut earlier = reducer.identity();
@@ -189,6 +192,8 @@ impl<O: Integer> Path<O> {
         reducer: &R,
     ) -> Loose<R::State> {
         let mut loose = Loose { head: None, tail: reducer.identity(), bad_offsets: None };
+        // No segment comes into the first share from another.
+        let head = if steps.start == 0 { owned.end } else { owned.start };
         for segment in owned.start..self.segments.min(owned.end + 1) {
             // SAFETY: there is an offset after each segment's.
             let (mut start, mut end) = unsafe { (self.offset(segment), self.offset(segment + 1)) };
@@ -196,12 +201,18 @@ impl<O: Integer> Path<O> {
                 loose.bad_offsets = Some([start, end]);
                 break;
             }
-            let is_inside = segment != owned.start && segment != owned.end;
+            let is_inside = segment != head && segment != owned.end;
             // SAFETY: the items have been checked, and the input may be read twice. A segment inside
             // these steps is inside no others.
             unsafe {
                 if is_inside && end - start < LANES {
-                    let state = fold_serially(reducer, input, reducer.identity(), start..end);
+                    // Fewer turns of the loop leave the processor more to predict its end by.
+                    let mut state = reducer.identity();
+                    while end - start >= 4 {
+                        state = fold_serially(reducer, input, state, start..start + 4);
+                        start += 4;
+                    }
+                    state = fold_serially(reducer, input, state, start..end);
                     output.call((finished(reducer, state), segment));
                     continue;
                 }

@@ -102,6 +102,9 @@ pub(crate) const HOST_FOLD_WORDS: usize = 512;
 
 // Segmented reductions.
 
+/// The fewest steps of the path for a CPU's worker. A shorter path would be shared among threads at a loss.
+pub(crate) const LEAST_HOST_SHARE: usize = 2048;
+
 /// On a GPU, a segment of up to this many items is left to one thread.
 pub(crate) const SHORT_SEGMENT: usize = 32;
 pub(crate) const SEGMENT_THREADS: u32 = 256;

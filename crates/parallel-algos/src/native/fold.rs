@@ -68,6 +68,7 @@ pub(crate) unsafe fn fold<T: Value, R: Reducer<T>, K: IndexBody<T>>(
                         }
                         reducer.put(&mut lanes, lane, value);
                     }
+                    reducer.end_row(&mut lanes);
                     (first, step) = (first + step, stride - step);
                     // This keeps LLVM from vectorising across the rows, with gathers.
                     asm!("", options(nomem, nostack, preserves_flags));

@@ -106,7 +106,7 @@ unsafe fn shifted<T: Element, const W: usize>(
                 return cast(&x86::shifted_512(cast(&previous), cast(&line), bytes));
             }
             Instructions::Avx2 => {
-                return cast(&x86::shifted_256(cast(&previous), cast(&line), bytes));
+                return cast(&x86::shifted_128(cast(&previous), cast(&line), bytes));
             }
             Instructions::Baseline => {}
         }
@@ -145,26 +145,22 @@ mod x86 {
         })
     }
 
+    /// Moving items between the halves of a wider vector takes longer than the wider merges save: on Zen 1, twice as long.
     #[inline]
     #[target_feature(enable = "avx2")]
-    pub(super) fn shifted_256(
-        previous: [__m256i; 2],
-        line: [__m256i; 2],
+    pub(super) fn shifted_128(
+        previous: [__m128i; 4],
+        line: [__m128i; 4],
         bytes: usize,
-    ) -> [__m256i; 2] {
-        [half(previous[1], line[0], bytes), half(line[0], line[1], bytes)]
-    }
-
-    #[inline]
-    #[target_feature(enable = "avx2")]
-    fn half(previous: __m256i, line: __m256i, bytes: usize) -> __m256i {
-        let between = _mm256_permute2x128_si256::<0x21>(previous, line);
-        opaque!(ymm_reg match bytes {
-            4 => _mm256_alignr_epi8::<12>(line, between),
-            8 => _mm256_alignr_epi8::<8>(line, between),
-            16 => between,
-            32 => previous,
-            _ => line,
-        })
+    ) -> [__m128i; 4] {
+        let all = [previous[2], previous[3], line[0], line[1], line[2], line[3]];
+        let quarter = |k: usize| {
+            opaque!(xmm_reg match bytes {
+                4 => _mm_alignr_epi8::<12>(all[k], all[k - 1]),
+                8 => _mm_alignr_epi8::<8>(all[k], all[k - 1]),
+                _ => all[k - bytes / 16],
+            })
+        };
+        [quarter(2), quarter(3), quarter(4), quarter(5)]
     }
 }

@@ -7,7 +7,10 @@ use aureole_kernel_lang::{
 use aureole_memory_core::Value;
 use num_traits::{ConstZero, One};
 
-use super::{Operation, Reducer, Row};
+use super::{
+    Operation, Reducer,
+    lanes::{Best, Row, Summed},
+};
 use crate::tuning::LANES;
 
 /// The sum. Integers widen to 64 bits, and then wrap.
@@ -119,9 +122,48 @@ pub(super) fn define(source: &mut Source, parts: [String; 6]) -> String {
     source.define(|name| format!("AU_REDUCER({name}, {})\n\n", parts.join(", "))) + "{}"
 }
 
-macro_rules! first {
-    ($first:expr, $($rest:expr,)*) => {
-        $first
+/// The methods of a [`Reducer`] for a CPU's lanes: those of a type in `lanes.rs`, or else a row of states.
+macro_rules! lane_methods {
+    ($value:ty, $identity:expr, $absorb:ident, $merge:ident, $lanes:ty) => {
+        type Lanes = $lanes;
+
+        #[inline(always)]
+        fn open(&self) -> $lanes {
+            <$lanes>::new()
+        }
+
+        #[inline(always)]
+        fn put(&self, lanes: &mut $lanes, lane: usize, value: $value) {
+            lanes.put(lane, value);
+        }
+
+        #[inline(always)]
+        unsafe fn end_block(&self, lanes: &mut $lanes, _: usize) {
+            lanes.end_block();
+        }
+
+        #[inline(always)]
+        fn close(&self, lanes: &mut $lanes) -> Self::State {
+            lanes.close()
+        }
+    };
+    ($value:ty, $identity:expr, $absorb:ident, $merge:ident) => {
+        type Lanes = Row<Self::State>;
+
+        #[inline(always)]
+        fn open(&self) -> Self::Lanes {
+            Row([$identity; LANES])
+        }
+
+        #[inline(always)]
+        fn put(&self, Row(lanes): &mut Self::Lanes, lane: usize, value: $value) {
+            lanes[lane] = $absorb(lanes[lane], [value]);
+        }
+
+        #[inline(always)]
+        fn close(&self, lanes: &mut Self::Lanes) -> Self::State {
+            lanes.fold($merge)
+        }
     };
 }
 
@@ -129,7 +171,7 @@ macro_rules! first {
 macro_rules! elementwise {
     (
         $reducer:ident$(<$T:ident>)?: $value:ty => $state:ty, $identity:expr, $neutral:expr,
-        $absorb:ident, $merge:ident, |$each:ident| $lifted:expr $(, $in_lane:ident)?
+        $absorb:ident, $merge:ident, |$each:ident| $lifted:expr $(, $lanes:ty)?
     ) => {
         #[device]
         fn $absorb<$($T: Number,)? const K: usize>(mut state: $state, values: [$value; K]) -> $state {
@@ -156,22 +198,7 @@ macro_rules! elementwise {
                 output
             }
 
-            type Lanes = Row<$state>;
-
-            #[inline(always)]
-            fn open(&self) -> Self::Lanes {
-                Row([$identity; LANES])
-            }
-
-            #[inline(always)]
-            fn put(&self, Row(lanes): &mut Self::Lanes, lane: usize, value: $value) {
-                lanes[lane] = first!($(lanes[lane].$in_lane(value),)? $absorb(lanes[lane], [value]),);
-            }
-
-            #[inline(always)]
-            fn close(&self, lanes: &mut Self::Lanes) -> $state {
-                lanes.fold($merge)
-            }
+            lane_methods!($value, $identity, $absorb, $merge $(, $lanes)?);
         }
     };
 }
@@ -182,7 +209,7 @@ fn unchanged<T: aureole_memory_core::Element>(state: T) -> T {
 }
 
 #[device]
-fn plus<T: Number>(a: T, b: T) -> T {
+pub(super) fn plus<T: Number>(a: T, b: T) -> T {
     a + b
 }
 
@@ -211,12 +238,12 @@ fn either(a: bool, b: bool) -> bool {
     a | b
 }
 
-elementwise!(Sum<T>: T => T::Wide, <T::Wide>::ZERO, T::ZERO, wide_sum, plus, |value| value.as_());
+elementwise!(Sum<T>: T => T::Wide, <T::Wide>::ZERO, T::ZERO, wide_sum, plus, |value| value.as_(), Summed<T>);
 elementwise!(Product<T>: T => T::Wide, <T::Wide>::one(), T::one(), wide_product, times, |value| value.as_());
 elementwise!(NarrowSum<T>: T => T, T::ZERO, T::ZERO, narrow_sum, plus, |value| value);
 elementwise!(NarrowProduct<T>: T => T, T::one(), T::one(), narrow_product, times, |value| value);
-elementwise!(Min<T>: T => T, T::HIGHEST, T::HIGHEST, least_of_all, least, |value| value, quickly_lesser);
-elementwise!(Max<T>: T => T, T::LOWEST, T::LOWEST, greatest_of_all, greatest, |value| value, quickly_greater);
+elementwise!(Min<T>: T => T, T::HIGHEST, T::HIGHEST, least_of_all, least, |value| value, Best<T, false>);
+elementwise!(Max<T>: T => T, T::LOWEST, T::LOWEST, greatest_of_all, greatest, |value| value, Best<T, true>);
 elementwise!(Count: bool => usize, 0, false, count_all, plus, |value| value as usize);
 elementwise!(All: bool => bool, true, true, all_hold, both, |value| value);
 elementwise!(Any: bool => bool, false, false, any_holds, either, |value| value);

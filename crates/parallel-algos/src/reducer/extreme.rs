@@ -5,7 +5,11 @@ use aureole_kernel_lang::{
     skeleton::{Probe, Source},
 };
 
-use super::{Reducer, Row, built_in::device_methods, halve};
+use super::{
+    Reducer,
+    built_in::device_methods,
+    lanes::{Row, halve},
+};
 use crate::tuning::LANES;
 
 /// Of pairs `(value, index)`, the one with the least value, or `None` if there are none. A NaN comes
@@ -45,6 +49,13 @@ fn found<T: Number>(best: (T, usize)) -> ((T, usize), bool) {
     if best.1 == NOWHERE { ((T::zero(), 0), false) } else { (best, true) }
 }
 
+/// A CPU's lanes. Most rows have nothing as good as what has been seen, and one comparison tells so.
+pub struct Sieve<T> {
+    best: (T, usize),
+    values: Row<T>,
+    indices: Row<usize>,
+}
+
 macro_rules! extreme {
     ($reducer:ident, $worst:ident, $absorb:ident, $merge:ident, $leads:tt) => {
         #[device]
@@ -78,30 +89,42 @@ macro_rules! extreme {
                 output.unwrap_or((T::$worst, NOWHERE))
             }
 
-            type Lanes = (Row<T>, Row<usize>);
+            type Lanes = Sieve<T>;
 
             #[inline(always)]
-            fn open(&self) -> Self::Lanes {
-                (Row([T::$worst; LANES]), Row([NOWHERE; LANES]))
+            fn open(&self) -> Sieve<T> {
+                Sieve { best: self.identity(), values: Row([T::$worst; LANES]), indices: Row([NOWHERE; LANES]) }
             }
 
             #[inline(always)]
-            fn put(&self, (Row(values), Row(indices)): &mut Self::Lanes, lane: usize, pair: (T, usize)) {
-                (values[lane], indices[lane]) = $merge((values[lane], indices[lane]), pair);
+            fn put(&self, sieve: &mut Sieve<T>, lane: usize, pair: (T, usize)) {
+                (sieve.values.0[lane], sieve.indices.0[lane]) = pair;
             }
 
             #[inline(always)]
-            fn close(&self, lanes: &mut Self::Lanes) -> (T, usize) {
-                let lanes = &mut (lanes.0.spilled(), lanes.1.spilled());
-                halve(
-                    #[inline(always)]
-                    |half| {
-                        for lane in 0..half {
-                            self.put(lanes, lane, (lanes.0.0[lane + half], lanes.1.0[lane + half]));
-                        }
-                    },
-                );
-                (lanes.0.0[0], lanes.1.0[0])
+            fn end_row(&self, Sieve { best, values, indices }: &mut Sieve<T>) {
+                let mut all_lose = true;
+                for lane in 0..LANES {
+                    all_lose &= best.0 $leads values.0[lane];
+                }
+                if !all_lose {
+                    let (Row(values), Row(indices)) = &mut (values.spilled(), indices.spilled());
+                    halve(
+                        #[inline(always)]
+                        |half| {
+                            for lane in 0..half {
+                                (values[lane], indices[lane]) =
+                                    $merge((values[lane], indices[lane]), (values[lane + half], indices[lane + half]));
+                            }
+                        },
+                    );
+                    *best = $merge(*best, (values[0], indices[0]));
+                }
+            }
+
+            #[inline(always)]
+            fn close(&self, sieve: &mut Sieve<T>) -> (T, usize) {
+                sieve.best
             }
         }
     };

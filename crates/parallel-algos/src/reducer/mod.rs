@@ -2,6 +2,7 @@
 
 mod built_in;
 mod extreme;
+mod lanes;
 mod operator;
 mod reproducible;
 mod starting;
@@ -17,8 +18,6 @@ pub use extreme::{ArgMax, ArgMin};
 pub use operator::Operator;
 pub use reproducible::ReproducibleSum;
 pub use starting::StartingAt;
-
-use crate::tuning::LANES;
 
 /// A way to combine values of type `T`: one of this crate's, an [`Operator`], or a tuple of up to six.
 ///
@@ -65,6 +64,11 @@ pub unsafe trait Reducer<T: Value>: Copy + Sync {
     /// Gives a lane its value of one row.
     #[doc(hidden)]
     fn put(&self, lanes: &mut Self::Lanes, lane: usize, value: T);
+
+    /// Follows the `put`s of a row.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn end_row(&self, _lanes: &mut Self::Lanes) {}
 
     /// Whether it does its work in `end_block`.
     #[doc(hidden)]
@@ -139,46 +143,5 @@ impl<T: Value, R: Reducer<T>> Operand for OnDevice<R, T> {
 
     fn write(&self, source: &mut Source) -> String {
         self.reducer.write(source, self.batch)
-    }
-}
-
-/// An item for each lane, aligned for the widest vector.
-#[repr(align(64))]
-pub struct Row<T>([T; LANES]);
-
-/// Calls `step(half)` with half of the lanes, then a quarter, and so on. The calls are written out, so
-/// that each has a loop of known length, which becomes a few vector instructions.
-#[inline(always)]
-fn halve(mut step: impl FnMut(usize)) {
-    macro_rules! steps {
-        ($($halvings:literal)*) => { $(step(LANES >> $halvings);)* };
-    }
-    const { assert!(LANES == 1 << 5) };
-    steps!(1 2 3 4 5);
-}
-
-impl<S: Copy> Row<S> {
-    /// A copy in memory. LLVM gives the loop that filled the lanes the width of their next use, and a store
-    /// is as wide as can be.
-    #[inline(always)]
-    fn spilled(&self) -> Self {
-        let mut copy = Self(self.0);
-        std::hint::black_box(&mut copy);
-        copy
-    }
-
-    /// Merges the lanes in any order.
-    #[inline(always)]
-    fn fold(&mut self, merge: impl Fn(S, S) -> S) -> S {
-        let Self(lanes) = &mut self.spilled();
-        halve(
-            #[inline(always)]
-            |half| {
-                for lane in 0..half {
-                    lanes[lane] = merge(lanes[lane], lanes[lane + half]);
-                }
-            },
-        );
-        lanes[0]
     }
 }

@@ -6,7 +6,7 @@ use aureole_kernel_lang::{
 };
 use aureole_memory_core::Element;
 
-use super::{Operation, Reducer, Row};
+use super::{Operation, Reducer, lanes::Row};
 use crate::tuning::LANES;
 
 /// An associative operator with its identity, for reductions and scans. It need not commute: `a` always

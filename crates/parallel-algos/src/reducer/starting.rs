@@ -80,6 +80,11 @@ unsafe impl<T: Value, V: Answer, R: Reducer<T, Output = V>> Reducer<T> for Start
     }
 
     #[inline(always)]
+    fn end_row(&self, lanes: &mut R::Lanes) {
+        self.0.end_row(lanes);
+    }
+
+    #[inline(always)]
     fn keep(&self, lanes: &mut R::Lanes, k: usize, value: &T) {
         self.0.keep(lanes, k, value);
     }

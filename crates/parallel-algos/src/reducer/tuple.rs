@@ -51,6 +51,11 @@ macro_rules! tuples {
             }
 
             #[inline(always)]
+            fn end_row(&self, lanes: &mut Self::Lanes) {
+                $(self.$k.end_row(&mut lanes.$k);)*
+            }
+
+            #[inline(always)]
             fn keep(&self, lanes: &mut Self::Lanes, k: usize, value: &($($T,)*)) {
                 $(self.$k.keep(&mut lanes.$k, k, &value.$k);)*
             }

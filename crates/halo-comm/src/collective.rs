@@ -101,13 +101,10 @@ impl Comm {
             return Err(Error::NoSuchRank { rank, size: self.size() });
         }
         let call = self.begin("an exchange of lists", type_name::<T>());
-        let messages: Vec<_> =
-            lists.iter().map(|(to, list)| (*to, bytemuck::cast_slice(list))).collect();
-        let bytes = messages.iter().map(|(_, bytes): &(_, &[u8])| bytes.len()).sum();
+        let bytes = lists.iter().map(|(_, list)| size_of_val(&list[..])).sum();
         let mut span = Span::open(Activity::Exchange, "lists", bytes);
-        self.deliver(call, &messages)?;
+        self.deliver(call, lists)?;
         span.close();
-        drop(lists);
         // A rank enters the barrier once its lists have arrived, so after it all lists have.
         self.barrier()?;
         let mut received = self.take_all(call)?;

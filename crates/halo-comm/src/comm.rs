@@ -175,12 +175,17 @@ impl Comm {
         if to == self.rank() { self.accept(to, letter) } else { self.0.network.send(to, letter) }
     }
 
-    /// Sends the letters, and waits until each has reached its rank.
-    pub(crate) fn deliver(&self, call: Call, letters: &[(usize, &[u8])]) -> Result<()> {
-        for &(to, payload) in letters {
-            self.send(to, call.marked(Call::WANTS_RECEIPT), payload)?;
+    /// Sends the lists, and waits until each has reached its rank. The memory of one serves the next one's letter.
+    pub(crate) fn deliver<T: bytemuck::Pod>(
+        &self,
+        call: Call,
+        lists: Vec<(usize, Vec<T>)>,
+    ) -> Result<()> {
+        let ranks = Vec::from_iter(lists.iter().map(|&(to, _)| to));
+        for (to, list) in lists {
+            self.send(to, call.marked(Call::WANTS_RECEIPT), bytemuck::cast_slice(&list))?;
         }
-        letters.iter().try_for_each(|&(to, _)| self.wait_for(to, call, Call::RECEIPT).map(drop))
+        ranks.into_iter().try_for_each(|to| self.wait_for(to, call, Call::RECEIPT).map(drop))
     }
 
     /// Waits for a letter that fills `elements`. The call's signature must cover their type.

@@ -337,8 +337,8 @@ impl<B: Backend> Plan<B> {
             };
             let is_worth_it =
                 if B::UNIFIED { bytes >= LEAST_TO_LAND } else { transport == Transport::GpuAware };
-            let landing = match (&wire, shape, link.runs.as_deref()) {
-                (Wire::Channel(channel), [_], Some([run])) if is_worth_it && channel.can_land() => {
+            let landing = match (&wire, shape, &link.runs[..]) {
+                (Wire::Channel(channel), [_], [run]) if is_worth_it && channel.can_land() => {
                     Some(run.start)
                 }
                 _ => None,

@@ -83,8 +83,7 @@ impl<B: Backend> Places<B> {
             let mut entries = 0;
             for (start, link) in starts.iter_mut().zip(&links.links) {
                 table.push(start.wrapping_sub(entries * row_bytes));
-                (*start, entries) =
-                    (*start + section_bytes(link, row_bytes), entries + link.items.len());
+                (*start, entries) = (*start + section_bytes(link, row_bytes), entries + link.len);
             }
         }
         let table = (!B::UNIFIED).then(|| Table::new(backend, table)).transpose()?;
@@ -112,6 +111,5 @@ impl<B: Backend> Places<B> {
 /// The last field needs no padding.
 pub(super) fn message_bytes(link: &Link, shape: &[usize]) -> usize {
     let (last, others) = shape.split_last().expect("an exchange has a field");
-    others.iter().map(|&row_bytes| section_bytes(link, row_bytes)).sum::<usize>()
-        + link.items.len() * last
+    others.iter().map(|&row_bytes| section_bytes(link, row_bytes)).sum::<usize>() + link.len * last
 }

@@ -2,6 +2,7 @@
 
 use std::{
     cell::{OnceCell, RefCell},
+    ops::Range,
     panic::Location,
     rc::Rc,
 };
@@ -111,7 +112,7 @@ impl<B: Backend> Plan<B> {
     pub(super) fn entries(&self, side: &Links) -> Result<Address<[u32; 2]>> {
         let entries = (0..)
             .zip(&side.links)
-            .flat_map(|(number, link)| link.items.iter().map(move |&item| [item, number]));
+            .flat_map(|(number, link)| link.items().map(move |item| [item as u32, number]));
         let cell = &self.entries[self.number_of(side)];
         Ok(cached(cell, || Table::new(&self.backend, entries))?.address)
     }
@@ -120,13 +121,18 @@ impl<B: Backend> Plan<B> {
     /// its first entry and its length.
     pub(super) fn pieces(&self, side: &Links) -> Result<(Address<[u32; 4]>, usize)> {
         let pieces = (0..).zip(&side.links).flat_map(|(number, link)| {
-            let runs = link.items.chunk_by(|&a, &b| a + 1 == b);
-            runs.flat_map(|run| run.chunks(PIECE)).map(move |piece| (number, piece))
+            let cut = |run: &Range<usize>| {
+                let end = run.end;
+                run.clone()
+                    .step_by(PIECE)
+                    .map(move |item| (item as u32, PIECE.min(end - item) as u32))
+            };
+            let singles = link.singles.iter().map(|&item| (item, 1));
+            singles.chain(link.runs.iter().flat_map(cut)).map(move |piece| (number, piece))
         });
-        let pieces = pieces.scan(0, |end, (number, piece)| {
-            let (entry, len) = (*end, piece.len() as u32);
+        let pieces = pieces.scan(0, |end, (number, (item, len))| {
             *end += len;
-            Some([piece[0], number, entry, len])
+            Some([item, number, *end - len, len])
         });
         let table =
             cached(&self.pieces[self.number_of(side)], || Table::new(&self.backend, pieces))?;

@@ -31,7 +31,7 @@ pub(super) struct Rows {
 /// The bytes that a field takes in a link's message. The next starts aligned for any element.
 #[inline]
 pub(super) fn section_bytes(link: &Link, row_bytes: usize) -> usize {
-    (link.items.len() * row_bytes).next_multiple_of(16)
+    (link.len * row_bytes).next_multiple_of(16)
 }
 
 impl Rows {
@@ -52,10 +52,10 @@ impl Rows {
         // A copy of a known size is an instruction or two.
         macro_rules! by_size {
             ($($bytes:literal)*) => {
-                match (&link.runs, self.bytes) {
-                    (Some(runs), bytes) => runs.iter().for_each(|run| copy(run.start, bytes, run.len())),
-                    $((None, $bytes) => link.items.iter().for_each(|&item| copy(item as usize, $bytes, 1)),)*
-                    (None, bytes) => link.items.iter().for_each(|&item| copy(item as usize, bytes, 1)),
+                match self.bytes {
+                    bytes if link.singles.is_empty() => link.runs.iter().for_each(|run| copy(run.start, bytes, run.len())),
+                    $($bytes => link.singles.iter().for_each(|&item| copy(item as usize, $bytes, 1)),)*
+                    bytes => link.singles.iter().for_each(|&item| copy(item as usize, bytes, 1)),
                 }
             };
         }
@@ -128,8 +128,8 @@ impl Rows {
         operator: &impl PureKernel<(T, T), R>,
     ) -> Result<()> {
         let combine = |width: usize| {
-            for (k, &item) in link.items.iter().enumerate() {
-                let own = self.first.cast::<T>().wrapping_add(item as usize * width);
+            link.items().enumerate().for_each(|(k, item)| {
+                let own = self.first.cast::<T>().wrapping_add(item * width);
                 // SAFETY: the caller's.
                 let [own, other] = unsafe { [own, message.cast::<T>().add(k * width).cast_mut()] };
                 for column in 0..if BY_ROW { 1 } else { width } {
@@ -139,7 +139,7 @@ impl Rows {
                         operator.apply((*own, *other)).carry_out(own, other, width);
                     }
                 }
-            }
+            });
         };
         catch_faults(|| match self.bytes / size_of::<T>() {
             1 => combine(1),

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::Range};
 
 use super::{
     Layout, Links, MAKING, directory,
-    links::Lists,
+    links::{Link, Lists},
     mistake::{Mistake, agree},
 };
 use crate::{Comm, Error, Result};
@@ -53,23 +53,29 @@ impl Layout {
     pub fn from_owners(comm: &Comm, owned: usize, ghosts: &[(usize, usize)]) -> Result<Self> {
         let (rank, len) = (comm.rank(), owned.saturating_add(ghosts.len()));
         let mut mistake = Mistake::in_count(comm, len);
-        let (mut lists, mut next) = (BTreeMap::<usize, [Vec<u32>; 2]>::new(), owned);
+        let (mut lists, mut next) = (BTreeMap::<usize, (Vec<u32>, Vec<_>)>::new(), owned);
         for same in if mistake.is_none() { ghosts } else { &[] }.chunk_by(|a, b| a.0 == b.0) {
             let (owner, most) = (same[0].0, u32::MAX as usize);
             if owner >= comm.size() {
                 Mistake::no_such_neighbour(rank, owner, comm.size()).note(&mut mistake);
-            } else if let Some(&(_, item)) = same.iter().find(|ghost| ghost.1 >= most) {
-                Mistake::no_such_item(rank, owner, item, most).note(&mut mistake);
             } else {
-                let [theirs, ours] = lists.entry(owner).or_default();
-                theirs.extend(same.iter().map(|ghost| ghost.1 as u32));
-                ours.extend(next as u32..(next + same.len()) as u32);
+                let ((theirs, ours), mut highest) = (lists.entry(owner).or_default(), 0);
+                let known = theirs.len();
+                theirs.extend(same.iter().map(|&(_, item)| {
+                    highest = highest.max(item);
+                    item as u32
+                }));
+                ours.push(next..next + same.len());
+                if highest >= most {
+                    theirs.truncate(known);
+                    Mistake::no_such_item(rank, owner, highest, most).note(&mut mistake);
+                }
             }
             next += same.len();
         }
-        let (asked, copies): (Lists, Lists) = lists
+        let (asked, copies): (Lists, Vec<_>) = lists
             .into_iter()
-            .map(|(owner, [theirs, ours])| ((owner, theirs), (owner, ours)))
+            .map(|(owner, (theirs, ours))| ((owner, theirs), Link::of_runs(owner, ours)))
             .unzip();
         let sent = comm.exchange(asked)?;
         for (asker, items) in &sent {
@@ -77,7 +83,7 @@ impl Layout {
                 Mistake::no_such_item(*asker, rank, item as usize, owned).note(&mut mistake);
             }
         }
-        Self::agreed(comm, len, sent, copies, mistake)
+        Self::agreed(comm, len, sent, Links::new(copies), mistake)
     }
 
     /// Builds a layout of `len` items from lists such as TRUST keeps. An item is owned unless it is received, so
@@ -103,7 +109,7 @@ impl Layout {
         for (other, [expected, sent]) in both.into_iter().filter(|(_, [a, b])| a != b) {
             Mistake::unequal_lists(comm.rank(), other, expected, sent).note(&mut mistake);
         }
-        Self::agreed(comm, len, sent, copies, mistake)
+        Self::agreed(comm, len, sent, Links::of_lists(copies), mistake)
     }
 
     /// Joins layouts of one communicator, such as those of a velocity and a pressure. The result has the
@@ -120,41 +126,35 @@ impl Layout {
         let (mut front, mut back) = (0, parts.iter().map(|part| part.front_len()).sum::<usize>());
         let mut sides: [BTreeMap<usize, Vec<u32>>; 2] = Default::default();
         for part in parts.iter().filter(|_| mistake.is_none()) {
-            let place = |&item: &u32| match (item as usize).checked_sub(part.front_len()) {
-                None => (front + item as usize) as u32,
+            let place = |item: usize| match item.checked_sub(part.front_len()) {
+                None => (front + item) as u32,
                 Some(past) => (back + past) as u32,
             };
             for (side, Links { links, .. }) in
                 sides.iter_mut().zip([&part.0.graph.sent, &part.0.graph.copies])
             {
                 links.iter().for_each(|link| {
-                    side.entry(link.rank).or_default().extend(link.items.iter().map(place))
+                    side.entry(link.rank).or_default().extend(link.items().map(place))
                 });
             }
             (front, back) = (front + part.front_len(), back + part.len() - part.front_len());
         }
         let [sent, copies] = sides.map(Vec::from_iter);
-        Self::agreed(comm, len, sent, copies, mistake)
+        Self::agreed(comm, len, sent, Links::of_lists(copies), mistake)
     }
 
     fn agreed(
         comm: &Comm,
         len: usize,
         sent: Lists,
-        copies: Lists,
+        copies: Links,
         mistake: Option<Mistake>,
     ) -> Result<Self> {
         agree(
             comm,
             Mistake::in_count(comm, sent.iter().map(|(_, items)| items.len()).sum()).or(mistake),
         )?;
-        Ok(Self::assemble(
-            comm,
-            comm.begin(MAKING, ()).number,
-            len,
-            Links::new(sent),
-            Links::new(copies),
-        ))
+        Ok(Self::assemble(comm, comm.begin(MAKING, ()).number, len, Links::of_lists(sent), copies))
     }
 }
 

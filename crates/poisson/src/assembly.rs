@@ -15,8 +15,10 @@ use crate::{
 
 /// `matrix * u = load`, for the nodes off the boundary.
 pub struct System<B: Backend> {
+    /// Each entry has been divided by the roots of its row and of its column.
     pub(crate) matrix: Matrix<B>,
-    pub(crate) inverse_diagonal: Array<f64, B>,
+    /// The square roots of the diagonal.
+    pub(crate) roots: Field<f64, B>,
     pub(crate) load: Field<f64, B>,
     /// The node of each unknown.
     pub(crate) unknowns: Array<u32, B>,
@@ -51,11 +53,11 @@ impl<B: Backend> System<B> {
         let mut numbers =
             Field::from_vec(self.backend(), layout, (first..first + load.len()).collect())?;
         numbers.update()?;
-        let numbers = numbers.with_ghosts()?.host()?;
+        let (numbers, roots) = (numbers.with_ghosts()?.host()?, self.roots.with_ghosts()?.host()?);
 
         let (mut starts, mut entries) = (vec![0; load.len() + 1], Vec::new());
         self.matrix.visit(|row, column, value| {
-            entries.push((numbers[column], value));
+            entries.push((numbers[column], value * (roots[row] * roots[column])));
             starts[row + 1] = entries.len();
         })?;
         starts
@@ -74,7 +76,7 @@ impl<B: Backend> System<B> {
         let Part { ids, points, flags, cells } = part;
         let around = Around::new(dev, part)?;
         let numbering = Numbering::new(dev, part, &around)?;
-        let (mut matrix, entry_rows) = Matrix::zeros(dev, &numbering)?;
+        let (mut matrix, entry_rows) = Matrix::identity(dev, &numbering)?;
         let (rows, unknowns) = (numbering.rows, numbering.nodes.clone());
         drop(numbering);
 
@@ -84,11 +86,38 @@ impl<B: Backend> System<B> {
         let unknowns = Array::from_vec(dev, unknowns)?;
 
         let Around { starts, cells: around } = &around;
+        let (mut roots, mut load) = (Field::zeros(dev, &layout)?, Field::zeros(dev, &layout)?);
+        dev.for_each(
+            rows,
+            kernel!([&unknowns, &starts, &around, &cells, &points, &mut roots, &mut load], |row| {
+                let (node, mut diagonal, mut measure) = (unknowns[row], 0.0, 0.0);
+                for k in starts[node as usize]..starts[node as usize + 1] {
+                    let cell = cells[around[k as usize] as usize];
+                    diagonal += stiffness(cell, points, node, node);
+                    measure += signed_measure(cell, points).abs();
+                }
+                roots[row] = diagonal.sqrt();
+                load[row] = measure / N as f64;
+            }),
+        )?;
+
+        roots.update()?;
+
         let Matrix { columns, values, .. } = &mut matrix;
         dev.for_each(
             entry_rows.len(),
             kernel!(
-                [&entry_rows, &columns, &unknowns, &starts, &around, &cells, &points, &mut values],
+                [
+                    &entry_rows,
+                    &columns,
+                    &unknowns,
+                    &starts,
+                    &around,
+                    &cells,
+                    &points,
+                    &roots = roots.with_ghosts()?,
+                    &mut values
+                ],
                 |entry| {
                     if entry_rows[entry] == PADDING {
                         return;
@@ -102,26 +131,8 @@ impl<B: Backend> System<B> {
                             sum += stiffness(cell, points, row, column);
                         }
                     }
-                    values[entry] = sum;
-                }
-            ),
-        )?;
-
-        let (mut inverse_diagonal, mut load) =
-            (Array::zeros(dev, rows)?, Field::zeros(dev, &layout)?);
-        dev.for_each(
-            rows,
-            kernel!(
-                [&unknowns, &starts, &around, &cells, &points, &mut inverse_diagonal, &mut load],
-                |row| {
-                    let (node, mut diagonal, mut measure) = (unknowns[row], 0.0, 0.0);
-                    for k in starts[node as usize]..starts[node as usize + 1] {
-                        let cell = cells[around[k as usize] as usize];
-                        diagonal += stiffness(cell, points, node, node);
-                        measure += signed_measure(cell, points).abs();
-                    }
-                    inverse_diagonal[row] = diagonal.recip();
-                    load[row] = measure / N as f64;
+                    values[entry] =
+                        sum / (roots[entry_rows[entry] as usize] * roots[columns[entry] as usize]);
                 }
             ),
         )?;
@@ -135,6 +146,6 @@ impl<B: Backend> System<B> {
             }
         });
         let measure = comm.reduce(dev, cells.len(), ReproducibleSum, own_measure)?;
-        Ok(Self { matrix, inverse_diagonal, load, unknowns, measure })
+        Ok(Self { matrix, roots, load, unknowns, measure })
     }
 }

@@ -1,7 +1,7 @@
-//! Conjugate gradients, with Jacobi's preconditioner.
+//! Conjugate gradients, in the form of Chronopoulos and Gear, which has both of its dot products in one place.
 //!
-//! The scalars stay on the device, and the host looks at them only after a batch of iterations, which a GPU replays
-//! as one graph. Once the residual is small enough the steps are zero, so the rest of a batch changes nothing.
+//! The system has been scaled to a unit diagonal, which does the work of Jacobi's preconditioner. The scalars stay on
+//! the device, and the host looks at the residual only after a batch of iterations, which a GPU replays as one graph.
 
 use aureole::prelude::*;
 
@@ -9,10 +9,6 @@ use crate::{Error, Options, Progress, Result, System};
 
 /// Iterations between two looks at the residual.
 const BATCH: usize = 8;
-
-/// The dot products of the residual `r` with itself, and with its preconditioned form `z`.
-type Dots = (f64, f64);
-const TWO_SUMS: (ReproducibleSum, ReproducibleSum) = (ReproducibleSum, ReproducibleSum);
 
 /// How far a solve has got.
 #[derive(Clone, Copy, Debug)]
@@ -25,16 +21,45 @@ pub struct Outcome {
     pub has_converged: bool,
 }
 
+/// The scalars of an iteration.
+#[derive(Clone, Copy, Element)]
+#[repr(C)]
+struct Step {
+    /// How far to go along the new direction, and how much of the old one is in that.
+    alpha: f64,
+    beta: f64,
+    /// The residual's dot product with itself, before the step.
+    rr: f64,
+}
+
+/// After this the first direction is the residual.
+const START: Step = Step { alpha: 1.0, beta: 0.0, rr: f64::INFINITY };
+
+/// Once `rr` is down to `enough`, the steps are zero, so that the rest of a batch does not divide by nothing.
+#[device]
+fn next_step(last: Step, rr: f64, rw: f64, enough: f64) -> Step {
+    if rr <= enough {
+        return Step { alpha: 0.0, beta: 0.0, rr };
+    }
+    let beta = rr / last.rr;
+    // This is positive if the matrix is positive definite.
+    let curvature = rw - beta * rr / last.alpha;
+    let alpha = if curvature > 0.0 { rr / curvature } else { f64::NAN };
+    Step { alpha, beta, rr }
+}
+
 /// The vectors and scalars that solve a system.
 pub struct Cg<'a, B: Backend> {
     system: &'a System<B>,
     x: Field<f64, B>,
-    r: Array<f64, B>,
-    p: Field<f64, B>,
+    /// The residual, and its product with the matrix.
+    r: Field<f64, B>,
+    w: Array<f64, B>,
+    /// The direction, and its product with the matrix.
+    p: Array<f64, B>,
     q: Array<f64, B>,
-    pq: Scalar<f64, B>,
-    /// Those after each iteration of a batch. The last are also those before the next batch.
-    dots: Vec<Scalar<Dots, B>>,
+    dots: Scalar<(f64, f64), B>,
+    step: Array<Step, B>,
 }
 
 impl<'a, B: Backend> Cg<'a, B> {
@@ -44,11 +69,12 @@ impl<'a, B: Backend> Cg<'a, B> {
         Ok(Self {
             system,
             x: Field::zeros(dev, layout)?,
-            r: Array::zeros(dev, layout.owned_len())?,
-            p: Field::zeros(dev, layout)?,
-            q: system.matrix.new_product()?,
-            pq: Scalar::new(dev, 0.0)?,
-            dots: (0..BATCH).map(|_| Scalar::new(dev, (0.0, 0.0))).collect::<Result<_, _>>()?,
+            r: Field::zeros(dev, layout)?,
+            w: system.matrix.new_product()?,
+            p: Array::zeros(dev, layout.owned_len())?,
+            q: Array::zeros(dev, layout.owned_len())?,
+            dots: Scalar::new(dev, (0.0, 0.0))?,
+            step: Array::zeros(dev, 1)?,
         })
     }
 
@@ -64,7 +90,10 @@ impl<'a, B: Backend> Cg<'a, B> {
     /// Iterates from zero, until the tolerance or the most iterations. *Collective.*
     pub fn run(&mut self, options: &Options, progress: &dyn Fn(Progress)) -> Result<Outcome> {
         let (dev, _region) = (self.system.backend(), profile::region("conjugate gradients"));
-        let bb = self.start()?;
+        let (bb, greatest_root, rows) = self.start()?;
+        if rows == 0 {
+            return Ok(Outcome { iterations: 0, residual: 0.0, has_converged: true });
+        }
         let goal = options.rtol * options.rtol * bb;
         let outcome = |iterations: usize, rr: f64| {
             let residual = (rr / bb).sqrt();
@@ -73,83 +102,79 @@ impl<'a, B: Backend> Cg<'a, B> {
             }
             Ok(Outcome { iterations, residual, has_converged: rr <= goal })
         };
-        if self.x.layout().comm().all_reduce(Max, self.r.len())? == 0 {
-            return Ok(Outcome { iterations: 0, residual: 0.0, has_converged: true });
-        }
+        // A scaled residual that is this small is within the goal, whichever rows it is in.
+        let enough = 0.5 * goal / (greatest_root * greatest_root);
 
         let mut latest = outcome(0, bb)?;
         while !latest.has_converged && latest.iterations < options.max_iterations {
             let len = BATCH.min(options.max_iterations - latest.iterations);
-            dev.record(|| (0..len).try_for_each(|k| self.iterate(k, goal)))?;
-            let rr = |k: usize| Ok::<_, Error>(self.dots[k].get()?.0);
-            let mut made = len;
-            while made > 1 && !is_open(rr(made - 1)?, goal) && !is_open(rr(made - 2)?, goal) {
-                made -= 1;
-            }
-            latest = outcome(latest.iterations + made, rr(made - 1)?)?;
+            dev.record(|| (0..len).try_for_each(|_| self.iterate(enough)))?;
+            latest = outcome(latest.iterations + len, self.unscaled_rr()?)?;
             progress(Progress::Iteration { number: latest.iterations, residual: latest.residual });
         }
+        let Self { system: System { roots, .. }, x, p, .. } = self;
+        dev.for_each(p.len(), kernel!([&roots, &mut x], |i| x[i] /= roots[i]))?;
         Ok(latest)
     }
 
-    /// Returns the load's dot product with itself.
-    fn start(&mut self) -> Result<f64> {
-        let Self { system, x, r, p, dots, .. } = self;
-        let (dev, System { load, inverse_diagonal, .. }) = (system.backend(), system);
-        let start = kernel!([&load, &inverse_diagonal, &mut x, &mut r, &mut p], |i| {
+    /// Returns the load's dot product with itself, the greatest root, and the rows of all ranks.
+    fn start(&mut self) -> Result<(f64, f64, usize)> {
+        let Self { system, x, r, p, q, step, .. } = self;
+        let (dev, System { load, roots, .. }, rows) = (system.backend(), system, p.len());
+        step.fill(START)?;
+        let start = kernel!([&load, &roots, &mut x, &mut r, &mut p, &mut q], |i| {
+            r[i] = load[i] / roots[i];
             x[i] = 0.0;
-            r[i] = load[i];
-            p[i] = r[i] * inverse_diagonal[i];
-            (r[i] * r[i], r[i] * p[i])
+            p[i] = 0.0;
+            q[i] = 0.0;
+            (load[i] * load[i], roots[i], true)
         });
-        let first = load.layout().comm().reduce(dev, inverse_diagonal.len(), TWO_SUMS, start)?;
-        dots[BATCH - 1].set(first)?;
-        Ok(first.0)
+        Ok(load.layout().comm().reduce(dev, rows, (ReproducibleSum, Max, Count), start)?)
     }
 
-    /// Iteration `k` of a batch. `z = r / diagonal` is cheaper to recompute than to store.
-    fn iterate(&mut self, k: usize, goal: f64) -> Result<()> {
-        let Self { system, x, r, p, q, pq, dots } = self;
-        let (dev, System { matrix, load, inverse_diagonal, .. }) = (system.backend(), system);
-        let (comm, rows) = (load.layout().comm(), r.len());
-        let [before, after] =
-            dots.get_disjoint_mut([(k + BATCH - 1) % BATCH, k]).expect("a batch has several");
+    fn iterate(&mut self, enough: f64) -> Result<()> {
+        let Self { system, x, r, w, p, q, dots, step } = self;
+        let (dev, comm, rows) = (system.backend(), system.load.layout().comm(), p.len());
 
-        matrix.multiply(p, q)?;
-        let product = kernel!([&p, &q], |i| p[i] * q[i]);
-        comm.reduce_into(pq, dev, rows, ReproducibleSum, product.named("curvature"))?;
+        system.matrix.multiply(r, w)?;
+        let products = kernel!([&r, &w], |i| (r[i] * r[i], r[i] * w[i]));
+        comm.reduce_into(
+            dots,
+            dev,
+            rows,
+            (ReproducibleSum, ReproducibleSum),
+            products.named("dots"),
+        )?;
 
-        let step = kernel!([goal, &before, &pq, &q, &inverse_diagonal, &mut r], |i| {
-            r[i] -= step_length(before, pq, goal) * q[i];
-            (r[i] * r[i], r[i] * (r[i] * inverse_diagonal[i]))
+        let scalars = kernel!([enough, &dots, &mut step], |k| step[k] =
+            next_step(step[k], dots.0, dots.1, enough));
+        dev.for_each(1, scalars.named("scalars"))?;
+
+        let vectors = kernel!([&step, &w, &mut x, &mut r, &mut p, &mut q], |i| {
+            let Step { alpha, beta, .. } = step[0];
+            p[i] = r[i] + beta * p[i];
+            q[i] = w[i] + beta * q[i];
+            x[i] += alpha * p[i];
+            r[i] -= alpha * q[i];
         });
-        comm.reduce_into(after, dev, rows, TWO_SUMS, step.named("new residual"))?;
+        Ok(dev.for_each(rows, vectors.named("vectors"))?)
+    }
 
-        let turn =
-            kernel!([goal, &before, &after, &pq, &r, &inverse_diagonal, &mut x, &mut p], |i| {
-                let beta = if is_open(after.0, goal) { after.1 / before.1 } else { 0.0 };
-                x[i] += step_length(before, pq, goal) * p[i];
-                p[i] = r[i] * inverse_diagonal[i] + beta * p[i];
-            });
-        Ok(dev.for_each(rows, turn.named("new direction"))?)
+    /// The dot product with itself of the residual of the system as it was given.
+    fn unscaled_rr(&self) -> Result<f64> {
+        let Self { system: system @ System { roots, .. }, r, p, .. } = self;
+        let squares = kernel!([&r, &roots], |i| (r[i] * roots[i]) * (r[i] * roots[i]));
+        Ok(r.layout().comm().reduce(
+            system.backend(),
+            p.len(),
+            ReproducibleSum,
+            squares.named("residual"),
+        )?)
     }
 }
 
-/// Whether the solve goes on. It does not after a breakdown, which makes `rr` NaN.
-#[device]
-fn is_open(rr: f64, goal: f64) -> bool {
-    rr > goal
-}
-
-/// A positive definite matrix makes `pq` positive.
-#[device]
-fn step_length(dots: Dots, pq: f64, goal: f64) -> f64 {
-    let length = if pq > 0.0 { dots.1 / pq } else { f64::NAN };
-    if is_open(dots.0, goal) { length } else { 0.0 }
-}
-
-/// A value and a column for each entry, and 14 passes over a vector: 2 in the product, 2 in the dot, 4 for the
-/// residual and 6 for the direction.
-pub(crate) fn bytes_per_iteration(rows: u64, nonzeros: u64) -> u64 {
-    12 * nonzeros + 14 * 8 * rows
+/// A value and a column for each entry off the diagonal, and 13 passes over a vector: 2 in the product, 2 in the dots
+/// and 9 in the step.
+pub(crate) fn bytes_per_iteration(rows: u64, entries: u64) -> u64 {
+    12 * entries + 13 * 8 * rows
 }

@@ -90,7 +90,7 @@ pub struct Summary {
     pub u_max: f64,
     /// The integral of u.
     pub u_integral: f64,
-    /// Iterations of conjugate gradients.
+    /// Iterations of conjugate gradients. The residual is tested after every eighth.
     pub iterations: usize,
     /// The slowest rank's mean, leaving out the first few, which compile the kernels, if there are more.
     pub seconds_per_iteration: f64,
@@ -200,8 +200,7 @@ fn solve_on<B: Backend, const N: usize>(
     } else {
         since.elapsed().as_secs_f64() / (iterations - untimed) as f64
     };
-    let (u, System { matrix, inverse_diagonal, load, unknowns, measure }) =
-        (cg.into_solution(), system);
+    let (u, System { matrix, roots, load, unknowns, measure }) = (cg.into_solution(), system);
 
     let (ids, rows) = (&part.ids, u.layout().owned_len());
     let hash =
@@ -225,7 +224,7 @@ fn solve_on<B: Backend, const N: usize>(
         solution_hash: comm.reduce(dev, rows, Sum, hash)?,
     };
 
-    drop((matrix, inverse_diagonal, load));
+    drop((matrix, roots, load));
     let mut grid = None;
     if options.gather {
         let _stage = stage(progress, "gathering");

@@ -20,7 +20,7 @@ pub(crate) fn slice_height(dev: &impl Backend) -> usize {
     }
 }
 
-/// Sliced ELLPACK. A slice stores the first entries of its rows, then their second, and so on, so that the rows that
+/// A unit diagonal, and the other entries as sliced ELLPACK. A slice stores the first entries of its rows, then their second, and so on, so that the rows that
 /// are worked on together are read from neighbouring addresses.
 pub(crate) struct Matrix<B: Backend> {
     height: usize,
@@ -34,8 +34,8 @@ pub(crate) struct Matrix<B: Backend> {
 }
 
 impl<B: Backend> Matrix<B> {
-    /// A matrix of zeros with the numbering's pattern, and the row of each entry.
-    pub(crate) fn zeros(dev: &B, numbering: &Numbering) -> Result<(Self, Array<u32, B>)> {
+    /// The identity, with the numbering's pattern, and the row of each entry.
+    pub(crate) fn identity(dev: &B, numbering: &Numbering) -> Result<(Self, Array<u32, B>)> {
         let (height, rows) = (slice_height(dev), numbering.rows);
         let mut slice_starts = vec![0];
         for first in (0..rows).step_by(height) {
@@ -77,6 +77,7 @@ impl<B: Backend> Matrix<B> {
         let (starts, columns, values) =
             (self.slice_starts.host()?, self.columns.host()?, self.values.host()?);
         for row in 0..self.rows {
+            visit(row, row, 1.0);
             let (slice, lane) = (row / self.height, row % self.height);
             let entries = (starts[slice] + lane..starts[slice + 1]).step_by(self.height);
             for entry in entries.filter(|&entry| values[entry] != 0.0) {
@@ -109,21 +110,37 @@ impl<B: Backend> Matrix<B> {
         let (dev, starts) = (self.values.backend(), &self.slice_starts);
         let (columns, values) = (self.columns.chunks::<ROWS>()?, self.values.chunks::<ROWS>()?);
         let mut multiply = |threads: Range<usize>, x: View<'_, f64, B>| {
-            let product =
-                kernel!([&starts, &columns, &values, &x, &mut y = y.rows_mut(ROWS)?], |thread| {
+            let product = kernel!(
+                [
+                    last = self.rows.saturating_sub(1),
+                    &starts,
+                    &columns,
+                    &values,
+                    &x,
+                    &mut y = y.rows_mut(ROWS)?
+                ],
+                |thread| {
                     let (first, end) =
                         (starts[thread / THREADS] / ROWS, starts[thread / THREADS + 1] / ROWS);
-                    let mut sums = [0.0; ROWS];
+                    let (mut sums, mut near) = ([0.0; ROWS], [0.0; ROWS]);
+                    for row in 0..ROWS {
+                        sums[row] += x[last.min(thread * ROWS + row)];
+                    }
                     for entry in (first + thread % THREADS..end).step_by(THREADS) {
                         let (column, value) = (columns[entry], values[entry]);
+                        // With the checked reads apart, a CPU does the arithmetic in vectors.
                         for row in 0..ROWS {
-                            sums[row] += value[row] * x[column[row] as usize];
+                            near[row] = x[column[row] as usize];
+                        }
+                        for row in 0..ROWS {
+                            sums[row] += value[row] * near[row];
                         }
                     }
                     for row in 0..ROWS {
                         y[thread][row] = sums[row];
                     }
-                });
+                }
+            );
             dev.for_each(threads, product.named("sparse product"))
         };
         let all = self.rows.div_ceil(ROWS);

@@ -81,7 +81,7 @@ impl Numbering {
         Ok(Self { nodes, interior_rows, rows, starts, columns })
     }
 
-    /// The unknowns that a row meets, itself included.
+    /// The other unknowns that a row meets.
     pub(crate) fn columns_of(&self, row: usize) -> &[u32] {
         let node = self.nodes[row] as usize;
         &self.columns[self.starts[node]..self.starts[node + 1]]
@@ -114,7 +114,7 @@ fn interior_then_interface<B: Backend, const N: usize>(
     Ok(([&interior.host()?[..count], &interface.host()?[..free.len() - count]].concat(), count))
 }
 
-/// For each node, where its list starts; and the sorted lists of the free nodes that each meets.
+/// For each node, where its list starts; and the sorted lists of the other free nodes that each meets.
 fn free_neighbours<B: Backend, const N: usize>(
     part: &Part<B, N>,
     around: &Around<B>,
@@ -128,7 +128,7 @@ fn free_neighbours<B: Backend, const N: usize>(
         for &cell in &cells_around[range[0] as usize..range[1] as usize] {
             for other in cells[cell as usize] {
                 let is_new = std::mem::replace(&mut last_met_by[other as usize], node) != node;
-                if is_new && flags[other as usize] & FIXED == 0 {
+                if is_new && other != node && flags[other as usize] & FIXED == 0 {
                     neighbours.push(other);
                 }
             }

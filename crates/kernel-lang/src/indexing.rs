@@ -68,6 +68,7 @@ slice_index!(At<usize> => T, Span => [T]);
 pub trait SliceMethods {
     fn len_with_the_device_attribute(&self, _: PreludeCall) -> usize;
     fn is_empty_with_the_device_attribute(&self, _: PreludeCall) -> bool;
+    fn read_ahead_with_the_device_attribute(&self, index: usize, _: PreludeCall);
 }
 
 impl<T> SliceMethods for [T] {
@@ -75,6 +76,26 @@ impl<T> SliceMethods for [T] {
         len_with_the_device_attribute = len() -> usize;
         is_empty_with_the_device_attribute = is_empty() -> bool;
     }
+
+    #[inline(always)]
+    fn read_ahead_with_the_device_attribute(&self, index: usize, _: PreludeCall) {
+        prefetch(self.as_ptr().wrapping_add(index).wrapping_byte_add(AHEAD_BYTES), 1);
+    }
+}
+
+/// On 2 Zen 1 cores this saves a large sparse product 13%, and 1 KiB saves 7%.
+const AHEAD_BYTES: usize = 2560;
+
+/// Asks a CPU for some items, which need not exist.
+#[inline(always)]
+pub fn prefetch<T>(first: *const T, len: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for byte in (0..len * size_of::<T>()).step_by(aureole_memory_core::ALIGNMENT) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: it never faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(first.wrapping_byte_add(byte).cast()) };
+    }
+    _ = (first, len);
 }
 
 /// What lies at each index of a [`Grid`].

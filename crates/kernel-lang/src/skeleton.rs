@@ -18,6 +18,7 @@ pub use crate::{
     capture::by_value,
     closure::Closure,
     fault::catch_faults,
+    indexing::prefetch,
     operand::{Address, Composite, Operand},
     source::{Probe, Source},
 };

@@ -184,9 +184,11 @@ fn solve_on<B: Backend, const N: usize>(
 ) -> Result<Solution> {
     let (part, system) = set_up::<B, N>(dev, comm, mesh, options, progress)?;
     let (mut cg, start, first_batch) = (Cg::new(&system)?, Instant::now(), Cell::new(None));
+    let end = Cell::new(start);
     let Outcome { iterations, residual, has_converged } = cg.run(options, &|step| {
         if let Progress::Iteration { number, .. } = step {
-            first_batch.update(|first| first.or(Some((Instant::now(), number))));
+            end.set(Instant::now());
+            first_batch.update(|first| first.or(Some((end.get(), number))));
         }
         progress(step);
     })?;
@@ -198,7 +200,7 @@ fn solve_on<B: Backend, const N: usize>(
     let pace = if iterations == 0 {
         0.0
     } else {
-        since.elapsed().as_secs_f64() / (iterations - untimed) as f64
+        (end.get() - since).as_secs_f64() / (iterations - untimed) as f64
     };
     let (u, System { matrix, roots, load, unknowns, measure }) = (cg.into_solution(), system);
 

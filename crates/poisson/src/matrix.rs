@@ -128,6 +128,8 @@ impl<B: Backend> Matrix<B> {
                     }
                     for entry in (first + thread % THREADS..end).step_by(THREADS) {
                         let (column, value) = (columns[entry], values[entry]);
+                        columns.read_ahead(entry);
+                        values.read_ahead(entry);
                         // With the checked reads apart, a CPU does the arithmetic in vectors.
                         for row in 0..ROWS {
                             near[row] = x[column[row] as usize];

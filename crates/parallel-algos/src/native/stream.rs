@@ -4,6 +4,8 @@
 #[cfg(target_arch = "x86_64")]
 use aureole_memory_core::ALIGNMENT;
 
+use aureole_kernel_lang::skeleton::prefetch;
+
 use crate::tuning::{LEAST_FOR_STREAMS, READ_AHEAD_BYTES, STREAMS, WRITE_AHEAD_BYTES};
 
 /// An order for reading a range. It is cut into [`STREAMS`] equal parts, each of which gives `TURN` items in a
@@ -44,18 +46,6 @@ pub(super) fn read_ahead<T>(first: *const T, len: usize) {
 #[inline(always)]
 pub(super) fn write_ahead<T>(first: *const T, len: usize) {
     prefetch(first.wrapping_byte_add(WRITE_AHEAD_BYTES), len);
-}
-
-/// Asks for some items, which need not exist.
-#[inline(always)]
-fn prefetch<T>(first: *const T, len: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for byte in (0..len * size_of::<T>()).step_by(ALIGNMENT) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: it never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(first.wrapping_byte_add(byte).cast()) };
-    }
-    _ = (first, len);
 }
 
 #[cfg(not(target_arch = "x86_64"))]

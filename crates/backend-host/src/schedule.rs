@@ -31,8 +31,6 @@ const PIECE: Duration = Duration::from_micros(2);
 /// which sharing alone cannot explain, it is shared whatever its start.
 const AUDIT_EVERY: u8 = 16;
 const SLOW: Duration = Duration::from_micros(50);
-/// Below this, reading the clock would add a tenth.
-const QUICK: Duration = Duration::from_micros(1);
 
 /// How a loop is run until its next audit.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -103,7 +101,7 @@ pub(crate) fn share(team: &Team, kernel: u64, units: usize, items: usize, run: R
                 // It may have been quick only for being shared, which the next launch will show.
                 _ if was_slow => History::new(kernel),
                 _ if is_shared => audited(Pace::Long(ahead)),
-                taken if taken < QUICK => audited(Pace::Quick),
+                taken if taken < worth_sharing => audited(Pace::Quick),
                 _ => audited(Pace::Unsure),
             });
         }

@@ -9,7 +9,7 @@ use crate::{
     Delivers, Input, Operation, Output, Reducer,
     device::{self, COMMON, SWEEP, check_size},
     ends::{Load, Put, Sink, open_for_all, open_in_place},
-    native::{self, Pass, Run, Stage, fold, fold_serially},
+    native::{self, Pass, Run, Stage, fold},
     reduce::of_nothing,
     reducer::OnDevice,
     tuning::{
@@ -145,10 +145,10 @@ impl<T: Element, O: Operation<T>, I: IndexBody<T>, P: Put<T>, const IS_INCLUSIVE
                     Load(stage)
                 }
             };
-            match 0..positions.len() {
-                _ if positions.end == self.len => self.identity(),
-                all if O::IS_CHEAP => fold(&self.reducer, &items, all),
-                all => fold_serially(&self.reducer, &items, self.identity(), all),
+            if positions.end == self.len {
+                self.identity()
+            } else {
+                fold(&self.reducer, &items, 0..positions.len())
             }
         }
     }

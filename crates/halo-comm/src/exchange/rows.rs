@@ -127,24 +127,40 @@ impl Rows {
         message: *const u8,
         operator: &impl PureKernel<(T, T), R>,
     ) -> Result<()> {
-        let combine = |width: usize| {
-            link.items().enumerate().for_each(|(k, item)| {
-                let own = self.first.cast::<T>().wrapping_add(item * width);
-                // SAFETY: the caller's.
-                let [own, other] = unsafe { [own, message.cast::<T>().add(k * width).cast_mut()] };
-                for column in 0..if BY_ROW { 1 } else { width } {
-                    // SAFETY: as above.
-                    unsafe {
-                        let (own, other) = (own.add(column), other.add(column));
-                        operator.apply((*own, *other)).carry_out(own, other, width);
-                    }
-                }
-            });
-        };
-        catch_faults(|| match self.bytes / size_of::<T>() {
-            1 => combine(1),
-            width => combine(width),
+        // SAFETY: the caller's.
+        catch_faults(|| unsafe {
+            match self.bytes / size_of::<T>() {
+                1 => self.combine_rows(1, link, message.cast(), operator),
+                width => self.combine_rows(width, link, message.cast(), operator),
+            }
         })
+    }
+
+    #[inline(always)]
+    unsafe fn combine_rows<T: Element, R: Verdict<T, BY_ROW>, const BY_ROW: bool>(
+        self,
+        width: usize,
+        link: &Link,
+        mut message: *const T,
+        operator: &impl PureKernel<(T, T), R>,
+    ) {
+        let mut combine = |item: usize| {
+            let own = self.first.cast::<T>().wrapping_add(item * width);
+            for column in 0..if BY_ROW { 1 } else { width } {
+                // SAFETY: the caller's.
+                unsafe {
+                    let (own, other) = (own.add(column), message.add(column));
+                    operator.apply((*own, *other)).carry_out(own, other, width);
+                }
+            }
+            message = message.wrapping_add(width);
+        };
+        for &item in &link.singles {
+            combine(item as usize);
+        }
+        for run in &link.runs {
+            run.clone().for_each(&mut combine);
+        }
     }
 
     /// The same for all the owned items that have copies, in one launch and in the same order.

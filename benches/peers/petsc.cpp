@@ -58,8 +58,10 @@ struct Solver : Case {
   }
   double run() override {
     PetscInt iterations = 0;
-    // A whole solve ends by the same test as ours. The short ones that are timed are spared its dot.
-    check(KSPSetNormType(solver, *rows.iterations > 1000 ? KSP_NORM_UNPRECONDITIONED : KSP_NORM_NATURAL));
+    // A whole solve ends by the same test as ours. The short ones that are timed are spared its
+    // dot.
+    check(KSPSetNormType(solver,
+                         *rows.iterations > 1000 ? KSP_NORM_UNPRECONDITIONED : KSP_NORM_NATURAL));
     check(KSPSetTolerances(solver, *rows.rtol, 0, PETSC_MAX_REAL, PetscInt(*rows.iterations)));
     check(KSPSolve(solver, load, x));
     check(KSPGetIterationNumber(solver, &iterations));

@@ -10,7 +10,8 @@ using Piece = Array<u32, 4>;
 
 // A link's `message` is the address from which its entries' own numbers count.
 template <class T> AU_FN T* carried(usize message, usize entry, usize width) {
-  return reinterpret_cast<T*>(message + entry * width * sizeof(T));  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<T*>(message + entry * width * sizeof(T));
 }
 
 template <u32 PACKS, class T> AU_FN void move_word(T& own, T& other) {
@@ -41,7 +42,8 @@ AU_FN void move_runs(const Launch& /*launch*/, T* rows, usize width, const Piece
   visit_cells<THREADS>(count, PIECE * width, [&](usize number, usize word) {
     const Piece piece = pieces[number];
     if (word >= piece[3] * width) return;
-    move_word<PACKS>(rows[piece[0] * width + word], carried<T>(messages[piece[1]], piece[2], width)[word]);
+    move_word<PACKS>(rows[piece[0] * width + word],
+                     carried<T>(messages[piece[1]], piece[2], width)[word]);
   });
 }
 

@@ -83,7 +83,7 @@ impl<T> SliceMethods for [T] {
     }
 }
 
-/// On 2 Zen 1 cores this saves a large sparse product 13%, and 1 KiB saves 7%.
+/// This saves the solver's product 4% on 2 Zen 1 cores, and its iteration on 3 million rows 13% on 16 of a Xeon.
 const AHEAD_BYTES: usize = 2560;
 
 /// Asks a CPU for some items, which need not exist.

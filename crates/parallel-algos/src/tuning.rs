@@ -47,8 +47,8 @@ pub(crate) fn sweep_chunk(len: usize, item_bytes: usize) -> usize {
 /// The most items in one call, whose chunks' totals then take about 1 GiB.
 pub(crate) const MOST_SWEPT: usize = 1 << 38;
 
-/// Whether an array takes two loops, in which each thread finds its share in its own cache. On 2 Zen 5 cores that
-/// saves a partition of 9 MB about 15%; on 2 Zen 1 cores, whose caches are smaller, it costs a scan of 12 MB 20%.
+/// Whether an array takes two loops, in which each thread finds its share in its own cache. On 2 EPYC cores that
+/// saves a partition of 9 MB about 15%; on 2 of a Zen 1, with 8 MiB of cache, it costs a scan of 12 MB 20%.
 #[inline]
 pub(crate) fn is_read_twice(bytes: usize, threads: usize) -> bool {
     threads > 1 && (256 << 10..FAR_BYTES.min(threads * (4 << 20))).contains(&bytes)

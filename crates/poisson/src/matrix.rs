@@ -20,8 +20,8 @@ pub(crate) fn slice_height(dev: &impl Backend) -> usize {
     }
 }
 
-/// A unit diagonal, and the other entries as sliced ELLPACK. A slice stores the first entries of its rows, then their second, and so on, so that the rows that
-/// are worked on together are read from neighbouring addresses.
+/// A unit diagonal, and the other entries as sliced ELLPACK. A slice stores the first entries of its rows, then their
+/// second, and so on, so that the rows that are worked on together are read from neighbouring addresses.
 pub(crate) struct Matrix<B: Backend> {
     height: usize,
     slice_starts: Array<usize, B>,

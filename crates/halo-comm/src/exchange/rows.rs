@@ -85,6 +85,9 @@ impl Rows {
         }
     }
 
+    /// # Safety
+    ///
+    /// That of [`move_on_device`](Self::move_on_device), and the rows are whole, aligned `T`s.
     unsafe fn move_words<T: Element, const PACKS: bool>(
         self,
         plan: &Plan<impl Backend>,
@@ -136,6 +139,9 @@ impl Rows {
         })
     }
 
+    /// # Safety
+    ///
+    /// That of [`combine_on_host`](Self::combine_on_host), and a row has `width` values.
     #[inline(always)]
     unsafe fn combine_rows<T: Element, R: Verdict<T, BY_ROW>, const BY_ROW: bool>(
         self,

@@ -25,9 +25,9 @@ pub use aureole_kernel_lang::{
     Real, Rows, Setter, ValueKernel, device, kernel,
 };
 pub use aureole_memory_core::{
-    Answer, Array, AtomicView, Backend, Chunks, Element, Error as DeviceError, Event, Fault,
-    FaultKind, Flat, GpuVendor, Instructions, MemoryMap, Pending, Record, Residence, Row, Scalar,
-    Shape, Shaped, Single, Space, Value, View, ViewMut, WriteOnly, profile,
+    Answer, Array, AtomicView, Backend, Chunks, ChunksMut, Element, Error as DeviceError, Event,
+    Fault, FaultKind, Flat, GpuVendor, Instructions, MemoryMap, Pending, Record, Residence, Row,
+    Scalar, Shape, Shaped, Single, Space, Value, View, ViewMut, WriteOnly, profile,
 };
 pub use aureole_parallel_algos::*;
 
@@ -62,8 +62,8 @@ pub mod prelude {
     pub use crate::{
         Algorithms, All, Any, ArgMax, ArgMin, Array, Atomic, Backend, Comm, Count, Defer, Element,
         Field, Fill, Flat, Grid, Integer, Layout, LeastFirst, Loops, Max, MemoryMap, Min,
-        Neighbour, Number, Operator, Product, Real, Record, Reductions, ReproducibleSum, Rows,
-        Scalar, Sum, Threads, View, ViewMut, device, kernel, profile,
+        Neighbour, Number, Operator, Product, Real, Record, Reductions, ReproducibleSum,
+        ReproducibleTerms, Rows, Scalar, Sum, Threads, View, ViewMut, device, kernel, profile,
     };
 }
 

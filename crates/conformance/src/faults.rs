@@ -15,6 +15,7 @@ pub fn tests<B: Backend>() -> Tests<B> {
         reads_at_a_loops_counter_fail_only_if_reached,
         loops_with_constant_ends_fault_too,
         algorithms_report_faults,
+        a_reduction_that_loops_faults_once,
     ]
 }
 
@@ -281,5 +282,29 @@ fn what_comes_before_a_fault_happens_once<B: Backend>(dev: &B) -> Result {
             shared.host()?[0] <= u32::from(early == 0) && own.host()?[0] <= u32::from(late == 7)
         );
     }
+    Ok(())
+}
+
+fn a_reduction_that_loops_faults_once<B: Backend>(dev: &B) -> Result {
+    let (x, mut visits) = (Array::from_vec(dev, vec![1_u32; 5])?, Array::<u8, _>::zeros(dev, 1)?);
+    let mut sum = |end: usize, stop: usize| {
+        let some = kernel!([end, stop, &x, &mut visits], |i| {
+            let mut sum = 0;
+            for k in 0..end {
+                if k == stop {
+                    break;
+                }
+                sum += x[k];
+            }
+            visits[i] += 1;
+            sum
+        });
+        (line!() - 5, dev.reduce(1, Sum, some))
+    };
+    // The loop would pass the end, but stops before it.
+    assert_eq!((sum(5, 9).1?, sum(9, 4).1?), (5, 4));
+    let (line, launch) = sum(9, 9);
+    assert_eq!(fault_of(dev, launch), (line, FaultKind::Index { index: 5, len: 5 }));
+    assert_eq!(visits.host()?, [2]);
     Ok(())
 }

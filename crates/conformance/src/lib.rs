@@ -24,6 +24,7 @@ mod operators;
 mod partition;
 mod queues;
 mod reduce;
+mod reproducible;
 mod results;
 mod scan;
 mod segments;
@@ -88,7 +89,11 @@ impl Suite {
             ("data", data::tests()),
             ("views", views::tests()),
             ("faults", faults::tests()),
-            ("reduce", [reduce::tests(), operators::tests(), segments::tests()].concat()),
+            (
+                "reduce",
+                [reduce::tests(), reproducible::tests(), operators::tests(), segments::tests()]
+                    .concat(),
+            ),
             ("sweeps", [partition::tests(), select::tests(), scan::tests()].concat()),
             ("queues", [queues::tests(), results::tests()].concat()),
             ("mirrors", [mirrors::tests(), model::tests()].concat()),
@@ -119,6 +124,7 @@ impl Suite {
         let tests = [
             mirrors::large_tests(),
             reduce::large_tests(),
+            reproducible::large_tests(),
             operators::large_tests(),
             segments::large_tests(),
             partition::large_tests(),

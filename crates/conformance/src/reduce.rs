@@ -1,14 +1,8 @@
 //! Reductions.
 
 use aureole_backend_host::Host;
-use num_bigint::BigInt;
-use num_traits::{Float, Signed};
-use proptest::{
-    collection::vec,
-    prelude::{any, prop_oneof},
-};
 
-use crate::{Result, Tests, edge_lengths, for_all, named, prelude::*};
+use crate::{Result, Tests, edge_lengths, named, prelude::*};
 
 pub fn tests<B: Backend>() -> Tests<B> {
     named![
@@ -22,19 +16,17 @@ pub fn tests<B: Backend>() -> Tests<B> {
         arrays_have_shorthands,
         norms_do_not_overflow_or_vanish,
         a_reduction_can_write,
+        a_kernel_that_loops_is_reduced_in_order,
         float_sums_repeat,
-        reproducible_sums_have_their_known_answers,
-        reproducible_sums_are_accurate_in_any_order,
-        a_reproducible_sum_may_meet_its_largest_value_late,
     ]
 }
 
 /// Too slow for a simulator.
 pub fn large_tests<B: Backend>() -> Tests<B> {
-    named![lengths_are_64_bit, long_reproducible_sums_match_the_host]
+    named![lengths_are_64_bit]
 }
 
-fn of<B: Backend, T: Element, R: Reducer<T>>(
+pub(crate) fn of<B: Backend, T: Element, R: Reducer<T>>(
     dev: &B,
     reducer: R,
     values: &[T],
@@ -212,6 +204,27 @@ fn a_reduction_can_write<B: Backend>(dev: &B) -> Result {
     Ok(())
 }
 
+/// Such a kernel's indices are shared out in another way.
+fn a_kernel_that_loops_is_reduced_in_order<B: Backend>(dev: &B) -> Result {
+    let compose = kernel!([], |a: [u64; 2], b: [u64; 2]| [a[0] * b[0], a[1] * b[0] + b[1]]);
+    for len in edge_lengths() {
+        let mut visits = Array::<u8, _>::zeros(dev, len)?;
+        let triangle = kernel!([&mut visits], |i| {
+            let mut sum = 0;
+            for k in 0..i as u64 % 5 + 1 {
+                sum += k;
+            }
+            visits[i] += 1;
+            [3, sum]
+        });
+        let triangles = (0..len as u64).map(|i| [3, i % 5 * (i % 5 + 1) / 2]);
+        let expected = triangles.fold([1, 0], |a, b| compose.apply((a, b)));
+        assert_eq!(dev.reduce(len, Operator::new([1, 0], compose), triangle)?, expected);
+        assert_eq!(visits.host()?, vec![1; len]);
+    }
+    Ok(())
+}
+
 fn float_sums_repeat<B: Backend>(dev: &B) -> Result {
     let values: Vec<_> = (0..600_000).map(|k| f64::from(k).sin()).collect();
     let sum = of(dev, Sum, &values)?;
@@ -220,92 +233,6 @@ fn float_sums_repeat<B: Backend>(dev: &B) -> Result {
     if B::UNIFIED {
         assert_eq!(of(&Host::with_threads(2)?, Sum, &values)?, sum);
     }
-    Ok(())
-}
-
-fn reproducible_sums_have_their_known_answers<B: Backend>(dev: &B) -> Result {
-    let (inf, max, half_ulp) = (f64::INFINITY, f64::MAX, f64::EPSILON / 2.0);
-    let cases: [(&[f64], f64); 11] = [
-        (&[1e16, 1.0, -1e16], 1.0),
-        (&[inf, 1.0], inf),
-        (&[-inf, max], -inf),
-        (&[inf, -inf], f64::NAN),
-        (&[f64::NAN, 1.0], f64::NAN),
-        (&[max, max, -max], max),
-        (&[max, max], inf),
-        (&[5e-324, 5e-324], 1e-323),
-        (&[-0.0], 0.0),
-        (&[1.0, half_ulp], 1.0),
-        (&[-1.0, -half_ulp, -half_ulp / 1e7], -1.0 - f64::EPSILON),
-    ];
-    for (values, expected) in cases {
-        // Far apart, the values meet in a merge rather than in a batch.
-        for gap in [0, 5000] {
-            let mut values: Vec<_> =
-                values.iter().flat_map(|&v| [vec![v], vec![0.0; gap]].concat()).collect();
-            for _ in 0..3 {
-                assert_eq!(of(dev, ReproducibleSum, &values)?.to_bits(), expected.to_bits());
-                values.rotate_left(gap + 1);
-            }
-        }
-    }
-    assert_eq!(of(dev, ReproducibleSum, &[1e8_f32, 1.0, -1e8])?, 1.0);
-    Ok(())
-}
-
-/// A finite float, in units of 2^-1074.
-fn exactly(value: f64) -> BigInt {
-    let (mantissa, exponent, sign) = value.integer_decode();
-    ((BigInt::from(mantissa) * sign) << (exponent + 1075)) >> 1
-}
-
-fn reproducible_sums_are_accurate_in_any_order<B: Backend>(dev: &B) -> Result {
-    let host = Host::with_threads(1)?;
-    // Exponents spread narrowly or widely, anywhere in the range; some values cancel.
-    let inputs = (
-        0..2030_u64,
-        prop_oneof![1..4_u64, 1..150_u64, 1..2030_u64],
-        vec(any::<[u64; 2]>(), 1..3000),
-    );
-    for_all(48, inputs, |(highest, spread, seeds)| {
-        let value = |[bits, drop]: [u64; 2]| {
-            f64::from_bits(bits & !(0x7ff << 52) | highest.saturating_sub(drop % spread) << 52)
-        };
-        let mut values: Vec<_> = seeds.iter().copied().map(value).collect();
-        values.extend(values.clone().iter().step_by(1 + spread as usize % 2).skip(1).map(|v| -v));
-        let sum = of(dev, ReproducibleSum, &values)?;
-
-        let error = (exactly(sum) - values.iter().copied().map(exactly).sum::<BigInt>()).abs();
-        let largest = values.iter().map(|&v| exactly(v).abs()).max().unwrap();
-        let ulp = exactly(sum.abs().next_up()) - exactly(sum.abs());
-        assert!(error <= ulp + ((largest * values.len()) >> 80));
-
-        fastrand::Rng::with_seed(highest).shuffle(&mut values);
-        assert_eq!(of(dev, ReproducibleSum, &values)?.to_bits(), sum.to_bits());
-        values.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
-        assert_eq!(of(&host, ReproducibleSum, &values)?.to_bits(), sum.to_bits());
-        Ok(())
-    });
-    Ok(())
-}
-
-/// The large values cancel, and the least one is kept or not by how large they are.
-fn a_reproducible_sum_may_meet_its_largest_value_late<B: Backend>(dev: &B) -> Result {
-    let mut kept = 0;
-    for exponent in (0..40).chain(984..1024) {
-        let (large, mut values) = (2_f64.powi(exponent), vec![0.0; 512]);
-        values[..3].copy_from_slice(&[
-            large.next_down(),
-            -large.next_down(),
-            large / 2_f64.powi(100),
-        ]);
-        values[300..302].copy_from_slice(&[large, -large]);
-        let late = of(dev, ReproducibleSum, &values)?;
-        kept += usize::from(late != 0.0);
-        values.reverse();
-        assert_eq!(of(dev, ReproducibleSum, &values)?, late, "2^{exponent}");
-    }
-    assert!((1..80).contains(&kept));
     Ok(())
 }
 
@@ -319,16 +246,5 @@ fn lengths_are_64_bit<B: Backend>(dev: &B) -> Result {
     let mut x = Array::<u8, _>::zeros(dev, n)?;
     dev.for_each(n, kernel!([&mut x], |i| x[i] += 1 + (i >> 32) as u8))?;
     assert_eq!(dev.reduce(n, Sum, kernel!([&x], |i| x[i]))?, n as u64 + 5);
-    Ok(())
-}
-
-fn long_reproducible_sums_match_the_host<B: Backend>(dev: &B) -> Result {
-    let mut random = fastrand::Rng::with_seed(1);
-    let values: Vec<_> =
-        (0..20_000_003).map(|_| (random.f64() - 0.5) * 2_f64.powi(random.i32(-90..90))).collect();
-    for len in [100_001, 1_000_000, 3_333_333, values.len()] {
-        let expected = of(&Host::new()?, ReproducibleSum, &values[..len])?;
-        assert_eq!(of(dev, ReproducibleSum, &values[..len])?, expected);
-    }
     Ok(())
 }

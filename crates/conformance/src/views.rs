@@ -99,6 +99,20 @@ fn chunks_are_arrays<B: Backend>(dev: &B) -> Result {
     assert_matches!(last(5), Err(DeviceError::Fault(_)));
     assert_eq!(x.chunks::<3>().err(), Some(DeviceError::BadWidth { width: 3, len: 13 }));
     assert!(x.chunks::<0>().is_err());
+
+    let mut y = Array::from_vec(dev, vec![7; 13])?;
+    let mut turn = |rows| {
+        let y = y.slice_mut(1..)?;
+        dev.for_each(
+            rows,
+            kernel!([&triples, &mut y = y.chunks_mut::<3>()?], |i| y[i] =
+                [triples[i][2], y[i][1], 0]),
+        )
+    };
+    turn(1..3)?;
+    assert_matches!(turn(0..5), Err(DeviceError::Fault(_)));
+    assert_eq!(y.host()?, [7, 7, 7, 7, 6, 7, 0, 9, 7, 0, 7, 7, 7]);
+    assert!(y.chunks_mut::<3>().is_err());
     Ok(())
 }
 

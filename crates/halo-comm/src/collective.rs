@@ -80,6 +80,31 @@ impl Comm {
         Ok(result.set(self.reduce(backend, indices, reducer, kernel)?)?)
     }
 
+    /// Ends a reduction that each rank has made in parts, such as the interior of its domain while a halo travels, and
+    /// then the rest. The parts are states from [`Algorithms::reduce_partial`]. *Collective.*
+    ///
+    /// ```
+    /// # use aureole_backend_host::Host;
+    /// # use aureole_kernel_lang::kernel;
+    /// # use aureole_parallel_algos::{Algorithms, ReproducibleSum};
+    /// aureole_halo_comm::Threads::run(2, |comm| {
+    ///     let dev = Host::with_threads(1)?;
+    ///     let first = dev.reduce_partial(2, ReproducibleSum, kernel!([], |i| [1e16, 1.0][i]))?;
+    ///     let second = dev.reduce_partial(1, ReproducibleSum, kernel!([], |_| -1e16))?;
+    ///     assert_eq!(comm.all_merge::<f64, _>(ReproducibleSum, [first, second])?, 2.0);
+    ///     Ok::<_, aureole_halo_comm::Error>(())
+    /// })?;
+    /// # Ok::<(), aureole_halo_comm::Error>(())
+    /// ```
+    pub fn all_merge<T: Value, R: Reducer<T>>(
+        &self,
+        reducer: R,
+        parts: impl IntoIterator<Item = R::State>,
+    ) -> Result<R::Output> {
+        let merge = |state, part| catch_faults(|| reducer.merge(state, part));
+        self.merge(reducer, parts.into_iter().try_fold(reducer.identity(), merge))
+    }
+
     /// Sends each list to its rank, and returns the lists that were sent to this one, in the order
     /// of their senders. No rank needs to know who will send to it, and the cost follows the number
     /// of lists, not of ranks. *Collective.*

@@ -129,7 +129,7 @@ pub mod __private {
     pub use aureole_memory_core::{Element, Member, Site, Type, Value};
 
     pub use crate::{
-        capture::{Read, Temporary, Write, by_value},
+        capture::{Looping, Read, Temporary, Write, by_value},
         closure::Parts,
         fault::site,
         function::{Function, Overload, owner},

@@ -162,6 +162,7 @@ where
     S: Fn(&mut Source) -> String + Copy + Sync,
 {
     const IS_FLAT: bool = D == 1;
+    const LOOPS: bool = C::LOOPS;
 
     #[inline(always)]
     unsafe fn visit(&self, positions: Range<usize>, mut take: impl FnMut(usize, R)) {

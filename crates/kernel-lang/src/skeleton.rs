@@ -100,6 +100,10 @@ pub trait IndexBody<R>: Body<usize, R> {
     /// Whether [`call`](Body::call) is as quick as [`visit`](Self::visit), as it is in one dimension.
     const IS_FLAT: bool = true;
 
+    /// Whether it has a loop of unknown length, so that each position is much work. Its C++ form then has a method
+    /// `run_hopefully`, with quicker checks and twice the code.
+    const LOOPS: bool = false;
+
     /// Runs the kernel natively at each position in turn, in a loop that vectorises. `take` is given
     /// the number of earlier results, and the result.
     ///

@@ -96,14 +96,15 @@ impl Kernel {
         let (parameter, argument) = lower.bind_arguments(&parameters)?;
         let body = lower.body(&closure.body)?;
 
-        let (mut captures, mut pattern) = (quote!(()), quote!(()));
+        let runtime = lower.runtime.path(Span::mixed_site());
+        let mut captures = if lower.has_open_loop { quote!(#runtime::Looping) } else { quote!(()) };
+        let mut pattern = quote!(());
         for (position, capture) in self.captures.iter().enumerate().rev() {
             let (name, value) = (&capture.name, capture.expand(&lower, position));
             captures = quote!((#value, #captures));
             pattern = quote!((#name, #pattern));
         }
 
-        let runtime = lower.runtime.path(Span::mixed_site());
         let site = lower.runtime.site(Span::call_site());
         let probes = lower.preamble();
         let (source, text, output) = (Template::source(), lower.template.fill(), &closure.output);

@@ -45,7 +45,7 @@ pub use pending::Pending;
 pub use pool::{Idle, Pool};
 pub use queue::{Event, Marker, Record};
 pub use scalar::{Scalar, ScalarView};
-pub use shaped::{AtomicView, Chunks, Flat, Row, Shaped, Single, Width};
+pub use shaped::{AtomicView, Chunks, ChunksMut, Flat, Row, Shaped, Single, Width};
 pub use sharing::{Exported, GpuVendor, Imported};
 pub use view::{View, ViewMut};
 pub use write_only::WriteOnly;

@@ -41,6 +41,26 @@ impl<'a, T: Element, B: Backend> View<'a, T, B> {
     }
 }
 
+/// The same for writing. Capture it with `&mut`.
+pub struct ChunksMut<'a, T, B: Backend, const N: usize>(Shaped<ViewMut<'a, T, B>, 1, Row>);
+
+impl<'a, T: Element, B: Backend, const N: usize> ChunksMut<'a, T, B, N> {
+    /// Lends the elements for writing. This is what `&mut view` means in a kernel's capture list.
+    pub fn view_mut(&mut self) -> ChunksMut<'_, T, B, N> {
+        ChunksMut(self.0.view_mut())
+    }
+
+    /// The same elements, as rows of `N`.
+    pub fn as_rows(&self) -> &Shaped<ViewMut<'a, T, B>, 1, Row> {
+        &self.0
+    }
+
+    /// The same, to keep.
+    pub fn into_rows(self) -> Shaped<ViewMut<'a, T, B>, 1, Row> {
+        self.0
+    }
+}
+
 /// What each index of a [`Shaped`] view stands for: a [`Single`] element, or a [`Row`].
 pub trait Width: Copy + Debug + Sync + sealed::Sealed {
     /// The elements at an index.
@@ -217,6 +237,11 @@ impl<'a, T: Element, B: Backend> ViewMut<'a, T, B> {
     pub fn atomic(self) -> AtomicView<'a, T, B> {
         AtomicView(self)
     }
+
+    /// Sees the elements as arrays of `N`. In a kernel, `y[i]` is a `[T; N]`.
+    pub fn chunks_mut<const N: usize>(self) -> Result<ChunksMut<'a, T, B, N>> {
+        self.rows(N).map(ChunksMut)
+    }
 }
 
 /// Shorthands for the same calls on [`view`](Self::view) and [`view_mut`](Self::view_mut).
@@ -242,6 +267,11 @@ impl<T: Element, B: Backend> Array<T, B> {
     /// See [`View::chunks`].
     pub fn chunks<const N: usize>(&self) -> Result<Chunks<'_, T, B, N>> {
         self.view().chunks()
+    }
+
+    /// See [`ViewMut::chunks_mut`].
+    pub fn chunks_mut<const N: usize>(&mut self) -> Result<ChunksMut<'_, T, B, N>> {
+        self.view_mut().chunks_mut()
     }
 
     /// See [`Flat::rows`].

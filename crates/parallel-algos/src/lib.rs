@@ -18,6 +18,6 @@ pub use delivery::{Defer, Delivers, Later, Launcher, Reply, Storing};
 pub use ends::{Input, Output};
 pub use reducer::{
     All, Any, ArgMax, ArgMin, Count, Max, Min, Operation, Operator, Product, Reducer,
-    ReproducibleSum, StartingAt, Sum,
+    ReproducibleSum, ReproducibleTerms, StartingAt, Sum,
 };
 pub use shorthands::Reductions;

@@ -89,14 +89,14 @@ pub(crate) unsafe fn over_indices<
 ///
 /// `body` is bound for `len` positions on `backend`.
 #[inline]
-unsafe fn natively<A, T: Value, R: Reducer<T>>(
+unsafe fn natively<A, T: Value, R: Reducer<T>, K: IndexBody<T>>(
     backend: &impl Backend,
     len: usize,
-    body: impl IndexBody<T>,
+    body: K,
     reducer: R,
     finish: impl FnOnce(R::State) -> A,
 ) -> Result<A> {
-    let chunk = reduce_chunk(len);
+    let chunk = reduce_chunk(len, K::LOOPS);
     let mut states = Scratch::<R::State>::new(len.div_ceil(chunk));
     let slots = states.address();
     // SAFETY: the chunks are disjoint and cover the positions, and each fills a slot of its own.
@@ -122,15 +122,16 @@ unsafe fn natively<A, T: Value, R: Reducer<T>>(
 ///
 /// `body` is bound for `len` positions on the launcher's backend, and that of [`reduce`].
 #[inline]
-unsafe fn on_device<L: Delivers<A> + ?Sized, A, T: Value, R: Reducer<T>>(
+unsafe fn on_device<L: Delivers<A> + ?Sized, A, T: Value, R: Reducer<T>, K: IndexBody<T>>(
     launcher: &L,
     len: usize,
-    body: impl IndexBody<T>,
+    body: K,
     reducer: R,
     finish: impl FnOnce(R::State) -> A,
     span: &mut Span,
 ) -> Result<L::Reply> {
-    let (backend, batch, words) = (launcher.queue(), Reduce::<T, R>::CONSTANTS[0], R::State::WORDS);
+    let (backend, batch, words) =
+        (launcher.queue(), Reduce::<T, R, K>::CONSTANTS[0], R::State::WORDS);
     let blocks = len
         .div_ceil(REDUCE_THREADS as usize * batch)
         .min(REDUCE_BLOCKS * backend.shape().processors);
@@ -145,7 +146,7 @@ unsafe fn on_device<L: Delivers<A> + ?Sized, A, T: Value, R: Reducer<T>>(
         let operands = (common, OnDevice::new(reducer, batch), body);
         let grid = Grid { blocks: blocks as u32, board, reply };
         // SAFETY: `au::reduce` calls the body once for each position.
-        unsafe { launch_device::<Reduce<T, R>, _>(backend, operands, grid, span) }
+        unsafe { launch_device::<Reduce<T, R, K>, _>(backend, operands, grid, span) }
     };
     let read = |reply: &[u32]| {
         let mut states = Scratch::<R::State>::new(posted);
@@ -161,11 +162,13 @@ unsafe fn on_device<L: Delivers<A> + ?Sized, A, T: Value, R: Reducer<T>>(
     unsafe { launcher.deliver(posted * words, launch, read) }
 }
 
-struct Reduce<T, R>(PhantomData<(T, R)>);
+struct Reduce<T, R, K>(PhantomData<(T, R, K)>);
 
-impl<T: Value, R: Reducer<T>> Skeleton for Reduce<T, R> {
+impl<T: Value, R: Reducer<T>, K: IndexBody<T>> Skeleton for Reduce<T, R, K> {
     const NAME: &'static str = "reduce";
     const HEADERS: &'static [&'static str] = &[COMMON, include_str!("device/reduce.cuh")];
     const THREADS: u32 = REDUCE_THREADS;
-    const CONSTANTS: &'static [usize] = &[reduce_batch(size_of::<T>(), R::COMMUTES)];
+    const CONSTANTS: &'static [usize] =
+        &[reduce_batch(size_of::<T>(), R::COMMUTES, K::LOOPS), K::LOOPS as usize];
+    const RESIDENT_BLOCKS: Option<u32> = if K::LOOPS { Some(REDUCE_BLOCKS as u32) } else { None };
 }

@@ -25,10 +25,10 @@ pub(crate) const STREAMS: usize = 4;
 pub(crate) const LEAST_FOR_STREAMS: usize = 8192;
 
 /// Items in one unit. A square root gives long loops enough units to balance, while their serial merging
-/// stays negligible.
+/// stays negligible. A kernel that `loops` has enough work in fewer.
 #[inline]
-pub(crate) fn reduce_chunk(len: usize) -> usize {
-    (16 * root(len)).max(LANES)
+pub(crate) fn reduce_chunk(len: usize, loops: bool) -> usize {
+    (if loops { 2 } else { 16 } * root(len)).max(LANES)
 }
 
 // Partition, select and scan on a CPU.
@@ -82,9 +82,11 @@ pub(crate) fn is_streamed<T>(len: usize, instructions: Instructions) -> bool {
 pub(crate) const REDUCE_THREADS: u32 = 512;
 
 /// Values that a thread computes before it hands them to the reducer. With 4, a large reproducible sum is
-/// 6% slower on an H200. In order, a thread's values are neighbours, so a batch stays within two sectors.
-pub(crate) const fn reduce_batch(value_bytes: usize, commutes: bool) -> usize {
+/// 6% slower on an H200. In order, a thread's values are neighbours, so a batch stays within two sectors. The calls of a kernel
+/// that `loops` cannot overlap, so they are better spread over more threads.
+pub(crate) const fn reduce_batch(value_bytes: usize, commutes: bool, loops: bool) -> usize {
     match if commutes { 192 } else { 64 } / value_bytes {
+        _ if loops => 1,
         0 | 1 => 1,
         2 | 3 => 2,
         4..8 => 4,

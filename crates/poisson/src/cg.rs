@@ -59,7 +59,8 @@ pub struct Cg<'a, B: Backend> {
     p: Array<f64, B>,
     q: Array<f64, B>,
     dots: Scalar<(f64, f64), B>,
-    step: Array<Step, B>,
+    /// One element, with the last step and this one.
+    steps: Array<[Step; 2], B>,
 }
 
 impl<'a, B: Backend> Cg<'a, B> {
@@ -74,7 +75,7 @@ impl<'a, B: Backend> Cg<'a, B> {
             p: Array::zeros(dev, layout.owned_len())?,
             q: Array::zeros(dev, layout.owned_len())?,
             dots: Scalar::new(dev, (0.0, 0.0))?,
-            step: Array::zeros(dev, 1)?,
+            steps: Array::zeros(dev, 1)?,
         })
     }
 
@@ -108,7 +109,9 @@ impl<'a, B: Backend> Cg<'a, B> {
         let mut latest = outcome(0, bb)?;
         while !latest.has_converged && latest.iterations < options.max_iterations {
             let len = BATCH.min(options.max_iterations - latest.iterations);
-            dev.record(|| (0..len).try_for_each(|_| self.iterate(enough)))?;
+            // An odd number of iterations ends with one that does nothing.
+            let pair = |k| [enough, if k + 1 < len { enough } else { f64::INFINITY }];
+            dev.record(|| (0..len).step_by(2).try_for_each(|k| self.iterate_twice(pair(k))))?;
             latest = outcome(latest.iterations + len, self.unscaled_rr()?)?;
             progress(Progress::Iteration { number: latest.iterations, residual: latest.residual });
         }
@@ -119,9 +122,9 @@ impl<'a, B: Backend> Cg<'a, B> {
 
     /// Returns the load's dot product with itself, the greatest root, and the rows of all ranks.
     fn start(&mut self) -> Result<(f64, f64, usize)> {
-        let Self { system, x, r, p, q, step, .. } = self;
+        let Self { system, x, r, p, q, steps, .. } = self;
         let (dev, System { load, roots, .. }, rows) = (system.backend(), system, p.len());
-        step.fill(START)?;
+        steps.fill([START; 2])?;
         let start = kernel!([&load, &roots, &mut x, &mut r, &mut p, &mut q], |i| {
             r[i] = load[i] / roots[i];
             x[i] = 0.0;
@@ -132,32 +135,42 @@ impl<'a, B: Backend> Cg<'a, B> {
         Ok(load.layout().comm().reduce(dev, rows, (ReproducibleSum, Max, Count), start)?)
     }
 
-    fn iterate(&mut self, enough: f64) -> Result<()> {
-        let Self { system, x, r, w, p, q, dots, step } = self;
-        let (dev, comm, rows) = (system.backend(), system.load.layout().comm(), p.len());
-
-        system.matrix.multiply(r, w)?;
-        let products = kernel!([&r, &w], |i| (r[i] * r[i], r[i] * w[i]));
-        comm.reduce_into(
-            dots,
-            dev,
-            rows,
-            (ReproducibleSum, ReproducibleSum),
-            products.named("dots"),
-        )?;
-
-        let scalars = kernel!([enough, &dots, &mut step], |k| step[k] =
-            next_step(step[k], dots.0, dots.1, enough));
-        dev.for_each(1, scalars.named("scalars"))?;
-
-        let vectors = kernel!([&step, &w, &mut x, &mut r, &mut p, &mut q], |i| {
-            let Step { alpha, beta, .. } = step[0];
-            p[i] = r[i] + beta * p[i];
-            q[i] = w[i] + beta * q[i];
-            x[i] += alpha * p[i];
-            r[i] -= alpha * q[i];
+    /// Finds the next step from the residual.
+    fn choose_step(&mut self, enough: f64) -> Result<()> {
+        let Self { system, r, w, dots, steps, .. } = self;
+        system.matrix.multiply(r, w, dots)?;
+        let scalars = kernel!([enough, &dots, &mut steps], |k| {
+            let [_, last] = steps[k];
+            steps[k] = [last, next_step(last, dots.0, dots.1, enough)];
         });
-        Ok(dev.for_each(rows, vectors.named("vectors"))?)
+        Ok(system.backend().for_each(1, scalars.named("scalars"))?)
+    }
+
+    /// The first of two iterations moves only the residual. The second moves `p` and `x` for both, which saves a
+    /// pass over each.
+    fn iterate_twice(&mut self, enough: [f64; 2]) -> Result<()> {
+        let (dev, rows) = (self.system.backend(), self.p.len());
+
+        self.choose_step(enough[0])?;
+        let Self { steps, w, r, q, .. } = self;
+        let first = kernel!([&steps, &w, &mut r, &mut q], |i| {
+            let [_, step] = steps[0];
+            q[i] = w[i] + step.beta * q[i];
+            r[i] -= step.alpha * q[i];
+        });
+        dev.for_each(rows, first.named("first step"))?;
+
+        self.choose_step(enough[1])?;
+        let Self { steps, w, x, r, p, q, .. } = self;
+        let second = kernel!([&steps, &w, &mut x, &mut r, &mut p, &mut q], |i| {
+            let [last, step] = steps[0];
+            let last_p = (r[i] + last.alpha * q[i]) + last.beta * p[i];
+            p[i] = r[i] + step.beta * last_p;
+            x[i] += last.alpha * last_p + step.alpha * p[i];
+            q[i] = w[i] + step.beta * q[i];
+            r[i] -= step.alpha * q[i];
+        });
+        Ok(dev.for_each(rows, second.named("second step"))?)
     }
 
     /// The dot product with itself of the residual of the system as it was given.
@@ -173,8 +186,8 @@ impl<'a, B: Backend> Cg<'a, B> {
     }
 }
 
-/// A value and a column for each entry off the diagonal, and 13 passes over a vector: 2 in the product, 2 in the dots
-/// and 9 in the step.
+/// A value and a column for each entry off the diagonal, and 9 passes over a vector: 2 in the product, and 5 and 9 in
+/// alternate steps.
 pub(crate) fn bytes_per_iteration(rows: u64, entries: u64) -> u64 {
-    12 * entries + 13 * 8 * rows
+    12 * entries + 9 * 8 * rows
 }

@@ -1,8 +1,6 @@
 //! A distributed sparse matrix, and its product.
 
-use std::ops::Range;
-
-use aureole::prelude::*;
+use aureole::{Kernel, prelude::*};
 
 use crate::{Result, numbering::Numbering};
 
@@ -11,6 +9,9 @@ pub(crate) const PADDING: u32 = u32::MAX;
 
 /// A CPU's thread takes this many rows at once, so that their additions overlap.
 const CPU_HEIGHT: usize = 8;
+
+/// What a thread's rows add to the two dot products.
+type Terms<const ROWS: usize> = ([f64; ROWS], [f64; ROWS]);
 
 /// The rows of a slice: on a GPU, one for each lane.
 pub(crate) fn slice_height(dev: &impl Backend) -> usize {
@@ -92,12 +93,17 @@ impl<B: Backend> Matrix<B> {
         Ok(Array::zeros(self.values.backend(), self.rows.next_multiple_of(self.height))?)
     }
 
-    /// `y = A x`. *Collective.*
-    pub(crate) fn multiply(&self, x: &mut Field<f64, B>, y: &mut Array<f64, B>) -> Result<()> {
+    /// `y = A x`, and `dots = (x . x, x . y)`. *Collective.*
+    pub(crate) fn multiply(
+        &self,
+        x: &mut Field<f64, B>,
+        y: &mut Array<f64, B>,
+        dots: &mut Scalar<(f64, f64), B>,
+    ) -> Result<()> {
         match self.height {
-            32 => self.multiply_in::<32, 1>(x, y),
-            64 => self.multiply_in::<64, 1>(x, y),
-            _ => self.multiply_in::<1, CPU_HEIGHT>(x, y),
+            32 => self.multiply_in::<32, 1>(x, y, dots),
+            64 => self.multiply_in::<64, 1>(x, y, dots),
+            _ => self.multiply_in::<1, CPU_HEIGHT>(x, y, dots),
         }
     }
 
@@ -106,51 +112,75 @@ impl<B: Backend> Matrix<B> {
         &self,
         x: &mut Field<f64, B>,
         y: &mut Array<f64, B>,
+        dots: &mut Scalar<(f64, f64), B>,
     ) -> Result<()> {
-        let (dev, starts) = (self.values.backend(), &self.slice_starts);
-        let (columns, values) = (self.columns.chunks::<ROWS>()?, self.values.chunks::<ROWS>()?);
-        let mut multiply = |threads: Range<usize>, x: View<'_, f64, B>| {
-            let product = kernel!(
-                [
-                    last = self.rows.saturating_sub(1),
-                    &starts,
-                    &columns,
-                    &values,
-                    &x,
-                    &mut y = y.rows_mut(ROWS)?
-                ],
-                |thread| {
-                    let (first, end) =
-                        (starts[thread / THREADS] / ROWS, starts[thread / THREADS + 1] / ROWS);
-                    let (mut sums, mut near) = ([0.0; ROWS], [0.0; ROWS]);
+        let (dev, comm, sums) = (
+            self.values.backend(),
+            &x.layout().comm().clone(),
+            (ReproducibleTerms, ReproducibleTerms),
+        );
+        let (interior, all) = (self.interior_rows / ROWS, self.rows.div_ceil(ROWS));
+        if comm.size() == 1 {
+            return Ok(comm.reduce_into(
+                dots,
+                dev,
+                all,
+                sums,
+                self.product::<THREADS, ROWS>(x.view(), y)?,
+            )?);
+        }
+        let pending = x.begin_update()?;
+        let inner =
+            dev.reduce_partial(interior, sums, self.product::<THREADS, ROWS>(pending.owned(), y)?)?;
+        pending.finish()?;
+        let outer = dev.reduce_partial(
+            interior..all,
+            sums,
+            self.product::<THREADS, ROWS>(x.with_ghosts()?, y)?,
+        )?;
+        Ok(dots.set(comm.all_merge::<Terms<ROWS>, _>(sums, [inner, outer])?)?)
+    }
+
+    fn product<const THREADS: usize, const ROWS: usize>(
+        &self,
+        x: View<'_, f64, B>,
+        y: &mut Array<f64, B>,
+    ) -> Result<impl Kernel<B, Terms<ROWS>>> {
+        let Self { slice_starts: starts, columns, values, .. } = self;
+        let (columns, values) = (columns.chunks::<ROWS>()?, values.chunks::<ROWS>()?);
+        let rows = self.rows;
+        let product = kernel!(
+            [rows, &starts, &columns, &values, &x, &mut y = y.chunks_mut::<ROWS>()?],
+            |thread| {
+                let (slice, lane) = (thread / THREADS, thread % THREADS);
+                let rest = &x[thread * ROWS..rows];
+                let (mut own, mut near) = ([0.0; ROWS], [0.0; ROWS]);
+                for row in 0..ROWS {
+                    own[row] = if row < rest.len() { rest[row] } else { 0.0 };
+                }
+                let mut sums = own;
+                for entry in
+                    (starts[slice] / ROWS + lane..starts[slice + 1] / ROWS).step_by(THREADS)
+                {
+                    let (column, value) = (columns[entry], values[entry]);
+                    columns.read_ahead(entry);
+                    values.read_ahead(entry);
+                    // With the checked reads apart, a CPU does the arithmetic in vectors.
                     for row in 0..ROWS {
-                        sums[row] += x[last.min(thread * ROWS + row)];
-                    }
-                    for entry in (first + thread % THREADS..end).step_by(THREADS) {
-                        let (column, value) = (columns[entry], values[entry]);
-                        columns.read_ahead(entry);
-                        values.read_ahead(entry);
-                        // With the checked reads apart, a CPU does the arithmetic in vectors.
-                        for row in 0..ROWS {
-                            near[row] = x[column[row] as usize];
-                        }
-                        for row in 0..ROWS {
-                            sums[row] += value[row] * near[row];
-                        }
+                        near[row] = x[column[row] as usize];
                     }
                     for row in 0..ROWS {
-                        y[thread][row] = sums[row];
+                        sums[row] += value[row] * near[row];
                     }
                 }
-            );
-            dev.for_each(threads, product.named("sparse product"))
-        };
-        let all = self.rows.div_ceil(ROWS);
-        let interior =
-            if self.interior_rows == self.rows { all } else { self.interior_rows / ROWS };
-        let pending = x.begin_update()?;
-        multiply(0..interior, pending.owned())?;
-        pending.finish()?;
-        Ok(multiply(interior..all, x.with_ghosts()?)?)
+                y[thread] = sums;
+                for row in 0..ROWS {
+                    sums[row] *= own[row];
+                    own[row] *= own[row];
+                }
+                (own, sums)
+            }
+        );
+        Ok(product.named("product"))
     }
 }

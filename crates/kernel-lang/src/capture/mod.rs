@@ -1,6 +1,6 @@
 //! A kernel's capture list, from borrows to raw addresses to what the body sees.
 //!
-//! A list is nested pairs that end in `()`. Binding it makes the copies that are due, and checks
+//! A list is nested pairs that end in `()` or [`Looping`]. Binding it makes the copies that are due, and checks
 //! the accesses at the loop's own index once for the whole launch.
 
 mod grid;
@@ -48,7 +48,6 @@ pub trait ReadOnly {}
 )]
 pub trait Copies: Bound + Capture<Bound = Self> {}
 
-impl Copies for () {}
 impl<T: Element> Copies for ByValue<T> {}
 impl<H: Copies, T: Copies> Copies for (H, T) {}
 
@@ -59,6 +58,9 @@ pub trait Bound: Copy + Sync {
 
     /// Whether any is written at the loop's own index.
     const HAS_OWN_CELLS: bool = false;
+
+    /// Whether the list ends in [`Looping`].
+    const LOOPS: bool = false;
 
     /// # Safety
     ///
@@ -133,29 +135,40 @@ impl<T: Element> Bound for ByValue<T> {
     }
 }
 
-impl Capture for () {
-    type Bound = ();
+/// Ends the list of a kernel that has a loop of unknown length.
+#[derive(Clone, Copy)]
+pub struct Looping;
+
+macro_rules! ends {
+    ($($end:ty: $loops:literal),*) => {$(
+        impl Capture for $end {
+            type Bound = Self;
+        }
+
+        impl ReadOnly for $end {}
+        impl Copies for $end {}
+
+        impl<B, const D: usize> Bind<B, D> for $end {
+            #[inline]
+            fn bind(self, _: &B, _: Option<&Domain<D>>) -> Result<Self> {
+                Ok(self)
+            }
+        }
+
+        impl Bound for $end {
+            type Item = ();
+            const LOOPS: bool = $loops;
+
+            #[inline(always)]
+            unsafe fn item(self, _: &[usize]) {}
+
+            fn pack(&self, _: &mut Arguments) {}
+
+            fn declare(_: usize, _: &mut Declarations, _: &mut Source) {}
+        }
+    )*};
 }
-
-impl ReadOnly for () {}
-
-impl<B, const D: usize> Bind<B, D> for () {
-    #[inline]
-    fn bind(self, _: &B, _: Option<&Domain<D>>) -> Result<()> {
-        Ok(())
-    }
-}
-
-impl Bound for () {
-    type Item = ();
-
-    #[inline(always)]
-    unsafe fn item(self, _: &[usize]) {}
-
-    fn pack(&self, _: &mut Arguments) {}
-
-    fn declare(_: usize, _: &mut Declarations, _: &mut Source) {}
-}
+ends!((): false, Looping: true);
 
 impl<H: Capture, T: Capture> Capture for (H, T) {
     type Bound = (H::Bound, T::Bound);
@@ -178,6 +191,7 @@ impl<B, H: Bind<B, D>, T: Bind<B, D>, const D: usize> Bind<B, D> for (H, T) {
 impl<H: Bound, T: Bound> Bound for (H, T) {
     type Item = (H::Item, T::Item);
     const HAS_OWN_CELLS: bool = H::HAS_OWN_CELLS || T::HAS_OWN_CELLS;
+    const LOOPS: bool = T::LOOPS;
 
     #[inline(always)]
     unsafe fn item(self, own: &[usize]) -> Self::Item {

@@ -4,7 +4,7 @@
 use std::{array, marker::PhantomData, ptr};
 
 use aureole_memory_core::{
-    Backend, Element, PendingWrite, Result, Shaped, Single, Site, ViewMut, WriteOnly,
+    Backend, ChunksMut, Element, PendingWrite, Result, Shaped, Single, Site, ViewMut, WriteOnly,
 };
 
 use super::{Bind, Bound, Capture, Declarations, grid::check_covers};
@@ -36,6 +36,7 @@ pub trait Temporary: Sized {
 }
 
 impl<T, B: Backend> Temporary for ViewMut<'_, T, B> {}
+impl<T, B: Backend, const N: usize> Temporary for ChunksMut<'_, T, B, N> {}
 impl<T, B: Backend, const D: usize, W> Temporary for Shaped<ViewMut<'_, T, B>, D, W> {}
 
 /// A view's length in its first dimension.
@@ -150,6 +151,27 @@ impl<T: Element, B: Backend, const D: usize, W: Cells> Bind<B, D>
     fn bind(self, backend: &B, domain: Option<&Domain<D>>) -> Result<Self::Bound> {
         let Self { view, site, overwrites } = self;
         BoundOwn::new(Write { view: view.into_parts(), site, overwrites }, backend, domain)
+    }
+}
+
+impl<'a, T: Element, B: Backend, const N: usize> Capture for Write<ChunksMut<'a, T, B, N>> {
+    type Bound = BoundOwn<'a, [T; N], 1, Single>;
+
+    #[inline]
+    fn room(&self) -> usize {
+        self.view.as_rows().outer_len()
+    }
+}
+
+impl<T: Element, B: Backend, const N: usize> Bind<B, 1> for Write<ChunksMut<'_, T, B, N>> {
+    #[inline]
+    fn bind(self, backend: &B, domain: Option<&Domain<1>>) -> Result<Self::Bound> {
+        let rows = Write::new(self.view.into_rows(), self.site, self.overwrites);
+        let BoundOwn(Grid { items, shape, .. }, pending) = rows.bind(backend, domain)?;
+        Ok(BoundOwn(
+            Grid { items: items.cast(), shape, width: Single, borrow: PhantomData },
+            pending,
+        ))
     }
 }
 

@@ -210,13 +210,14 @@ template <class Kernel, class Hint> struct Reporting {
     return result;
   }
   // The same, with quicker checks and twice the code.
-  template <class A> AU_FN void run_hopefully(A argument) const {
+  template <class A> AU_FN auto run_hopefully(A argument) const {
     Fault fault{};
     fault.can_rerun = true;
-    kernel(fault, argument);
-    if (AU_LIKELY(fault.kind == 0)) return;
-    if (fault.kind == Fault::UNKNOWN) (*this)(argument);
-    else report(launch, fault);
+    const auto result = kernel(fault, argument);
+    if (AU_LIKELY(fault.kind == 0)) return result;
+    if (fault.kind == Fault::UNKNOWN) return (*this)(argument);
+    report(launch, fault);
+    return result;
   }
 };
 template <class Kernel, class Hint>

@@ -6,7 +6,7 @@
 //! lacks constant ends.
 //!
 //! Noting which read failed, and where, takes a third of such a loop's instructions. So until its first
-//! store, a thread of `for_each` notes only that one did, and then runs again to find out which. That first
+//! store, a thread of `for_each`, or of a reduction that loops, notes only that one did, and then runs again to find out which. That first
 //! run also checks reads at a loop's counter only once, before the loop.
 
 use syn::{Expr, Result, ext::IdentExt, spanned::Spanned};

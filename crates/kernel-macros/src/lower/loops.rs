@@ -109,8 +109,10 @@ impl Lower {
             this.block(&each.body, None)
                 .inspect(|_| slices = mem::take(&mut this.loops[depth].slices))
         })?;
+        let is_open = !self.has_constant_ends(&each.expr);
+        self.has_open_loop |= is_open;
         // A failed read could make the loop very long. And `check_ahead`, which goes before this, counts on it.
-        if !self.has_constant_ends(&each.expr) || !slices.is_empty() {
+        if is_open || !slices.is_empty() {
             self.template.insert(before, SETTLE);
         }
         for ((flag, slice), counts) in slices.iter().zip(counts.iter().cycle()) {
@@ -209,6 +211,7 @@ impl Lower {
         });
         self.template.line(head);
         if head == UNBOUNDED {
+            self.has_open_loop = true;
             self.settle();
         }
         // The inner braces keep a `goto` from passing any declaration.

@@ -60,6 +60,8 @@ pub(crate) struct Lower {
     /// The names in scope, innermost last.
     variables: Vec<Variable>,
     loops: Vec<loops::Loop>,
+    /// Whether some loop's length is not a constant.
+    pub(crate) has_open_loop: bool,
     /// How many names the kernel's `|[i, j]|` has.
     axes: usize,
     /// The C++ names of the slices that have deferred reads.
@@ -84,6 +86,7 @@ impl Lower {
             template: Template::default(),
             variables: Vec::new(),
             loops: Vec::new(),
+            has_open_loop: false,
             axes: 0,
             deferred: Vec::new(),
             branches: 0,

@@ -13,6 +13,7 @@ struct Board {
   volatile u64* words;
   u32 ticket;
   u32 tag;
+  u32 slots;
 
   // One thread of every block calls this, or of none.
   static AU_FN u64 take_ticket(const Launch& launch) {
@@ -21,13 +22,22 @@ struct Board {
     return taken;
   }
 
-  AU_FN Board(const Launch& launch, u64 taken)
-      : words(launch.board + COUNTER_WORDS), ticket(u32(taken)), tag(u32(taken >> 32) + 1) {}
+  // Given the number of slots, it keeps their first words together, and then their second. A warp
+  // then reads many large values in few transactions.
+  AU_FN Board(const Launch& launch, u64 taken, u32 slots = 0)
+      : words(launch.board + COUNTER_WORDS),
+        ticket(u32(taken)),
+        tag(u32(taken >> 32) + 1),
+        slots(slots) {}
+
+  template <class T> AU_FN volatile u64& word_of(usize slot, u32 k) const {
+    return words[slots == 0 ? slot * WORDS<T> + k : usize(k) * slots + slot];
+  }
 
   // One thread calls this, once for each slot.
   template <class T> AU_FN void publish(usize slot, T value) const {
     map_words(value, [&](u32 k, u32 word) {
-      words[slot * WORDS<T> + k] = u64(tag) << 32 | word;
+      word_of<T>(slot, k) = u64(tag) << 32 | word;
       return word;
     });
   }
@@ -38,7 +48,7 @@ struct Board {
     bool is_whole = true;
 #pragma unroll
     for (u32 k = 0; k < WORDS<T>; ++k) {
-      const u64 word = words[slot * WORDS<T> + k];
+      const u64 word = word_of<T>(slot, k);
       is_whole &= u32(word >> 32) == tag;
       read[k] = u32(word);
     }

@@ -2,6 +2,14 @@
 
 namespace au {
 
+template <bool IS_HOPEFUL, class Body> struct Calling {
+  const Body& body;
+  AU_FN auto operator()(usize position) const {
+    if constexpr (IS_HOPEFUL) return body.run_hopefully(position);
+    else return body(position);
+  }
+};
+
 // Merges one state from each warp, into all the lanes of the first.
 template <u32 THREADS, class R>
 AU_FN typename R::State merge_warps(const R& reducer, typename R::State state) {
@@ -15,10 +23,11 @@ AU_FN typename R::State merge_warps(const R& reducer, typename R::State state) {
 // Every position has a fixed thread and every merge a fixed place, so the result repeats. Each
 // block posts its state to the host; or if `folds`, the last one to start merges them all, in the
 // tree that the host would use.
-template <u32 THREADS, u32 BATCH, class R, class Body>
+template <u32 THREADS, u32 BATCH, bool LOOPS, class R, class Body>
 AU_FN void reduce(const Launch& launch, u32* destination, usize len, bool folds, R reducer,
-                  Body body) {
+                  Body kernel) {
   using State = typename R::State;
+  const Calling<LOOPS, Body> body{kernel};
   __shared__ u64 taken;
   if (folds && threadIdx.x == THREADS - 1) taken = Board::take_ticket(launch);
 
@@ -36,7 +45,8 @@ AU_FN void reduce(const Launch& launch, u32* destination, usize len, bool folds,
   state = merge_warps<THREADS>(reducer, state);
 
   if (folds) {
-    const Board board(launch, taken);
+    AU_ASSUME(gridDim.x > 0);
+    const Board board(launch, taken, gridDim.x);
     if (threadIdx.x == 0) board.publish(blockIdx.x, state);
     if (board.ticket != gridDim.x - 1) return;
     __syncthreads();

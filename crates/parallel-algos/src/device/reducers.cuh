@@ -27,6 +27,22 @@ namespace au {
 
 template <class T> __device__ T copy_of(T);
 
+// A reproducible sum, with the steps of its `merge`. A warp aligns and carries only once.
+template <class R, auto JOINED, auto ALIGNED, auto CARRIED> struct Binned : R {
+  static AU_FN u32 joined(u32 a, u32 b) {
+    Fault none{};
+    return JOINED(none, a, b);
+  }
+  static AU_FN typename R::State aligned(typename R::State state, u32 head) {
+    Fault none{};
+    return ALIGNED(none, state, head);
+  }
+  static AU_FN typename R::State carried(typename R::State state) {
+    Fault none{};
+    return CARRIED(none, state);
+  }
+};
+
 template <class T, class Kernel, bool IS_COMMUTATIVE> struct Operator {
   using State = T;
   using Value = T;
@@ -103,5 +119,12 @@ AU_FN Each<> each() { return {}; }
 template <class H, class... R> AU_FN Each<H, R...> each(H head, R... tail) {
   return {head, each(tail...)};
 }
+
+// Whether a reducer is `Binned`; and whether it or a part of it is.
+template <class R> constexpr bool IS_BINNED = false;
+template <class R, auto J, auto A, auto C> constexpr bool IS_BINNED<Binned<R, J, A, C>> = true;
+template <class R> constexpr bool IS_BINNED<Starting<R>> = IS_BINNED<R>;
+template <class R> constexpr bool HAS_BINS = IS_BINNED<R>;
+template <class... R> constexpr bool HAS_BINS<Each<R...>> = (HAS_BINS<R> || ...);
 
 }  // namespace au

@@ -7,16 +7,44 @@ template <class T> AU_FN T from_lane(T value, u32 from) {
   return value;
 }
 
-// Merges each group of WIDTH lanes, as a tree of neighbouring pairs. All its lanes get the result.
-template <u32 WIDTH = LANES, class R>
-AU_FN typename R::State merge_lanes(const R& reducer, typename R::State state) {
+// Combines each group of WIDTH lanes, as a tree of neighbouring pairs. All its lanes get the
+// result.
+template <u32 WIDTH, bool COMMUTES = true, class T, class Merge>
+AU_FN T across(T value, Merge merge) {
 #pragma unroll
   for (u32 distance = 1; distance < WIDTH; distance *= 2) {
-    const auto other = from_lane(state, lane() ^ distance);
-    const bool is_first = R::COMMUTES || (lane() & distance) == 0;
-    state = reducer.merge(is_first ? state : other, is_first ? other : state);
+    const T other = from_lane(value, lane() ^ distance);
+    const bool is_first = COMMUTES || (lane() & distance) == 0;
+    value = merge(is_first ? value : other, is_first ? other : value);
   }
-  return state;
+  return value;
+}
+
+// The same for a reducer's states.
+template <u32 WIDTH = LANES, class R>
+AU_FN typename R::State merge_lanes(const R& reducer, typename R::State state) {
+  using State = typename R::State;
+  if constexpr (!HAS_BINS<R>) {
+    return across<WIDTH, R::COMMUTES>(state, [&](State a, State b) { return reducer.merge(a, b); });
+  } else if constexpr (!IS_BINNED<R>) {
+    return {merge_lanes<WIDTH>(reducer.head, state.head),
+            merge_lanes<WIDTH>(reducer.tail, state.tail)};
+  } else {
+    constexpr usize KEPT = State::LEN / 2;
+    const auto add = [&](usize first) {
+#pragma unroll
+      for (usize k = first; k < first + KEPT; ++k)
+        state[k] = across<WIDTH>(state[k], [](i64 a, i64 b) { return a + b; });
+    };
+    state = R::aligned(
+        state, across<WIDTH>(u32(state[2 * KEPT]), [](u32 a, u32 b) { return R::joined(a, b); }));
+    i64 carries = 0;
+#pragma unroll
+    for (usize k = KEPT; k < 2 * KEPT; ++k) carries |= state[k];
+    add(0);
+    if (ballot(carries != 0) != 0) add(KEPT);
+    return R::carried(state);
+  }
 }
 
 // This thread's share of the positions up to `end`: batches of every WIDTH-th, from `next` and then
@@ -33,7 +61,7 @@ AU_FN typename R::State fold_batches(const R& reducer, const Body& body, usize n
     for (usize k = 0; k < BATCH; ++k) values[k] = body(next + k * WIDTH);
     state = reducer.absorb(state, values);
   }
-  if (next < end) {
+  if (BATCH > 1 && next < end) {
 #pragma unroll
     for (usize k = 0; k < BATCH; ++k) {
       values[k] = next + k * WIDTH < end ? body(next + k * WIDTH) : reducer.neutral();

@@ -55,9 +55,9 @@ pub struct NarrowSum;
 pub struct NarrowProduct;
 
 /// The methods of a [`Reducer`] of `$value`s that come from `#[device]` functions. `$absorb` takes an
-/// array of values, and `$identity` and `$neutral`, which is a value that changes no state, take nothing.
+/// array of values, and `$identity` and `$neutral`, which is a value that changes no state, take nothing. `$extend` makes another C++ type of the reducer's.
 macro_rules! device_methods {
-    ($value:ty: $identity:expr, $neutral:expr, $absorb:ident, $merge:ident, $finish:ident) => {
+    ($value:ty: $identity:expr, $neutral:expr, $absorb:ident, $merge:ident, $finish:ident $(, $extend:ident)?) => {
         #[inline(always)]
         fn identity(&self) -> Self::State {
             $identity
@@ -99,7 +99,9 @@ macro_rules! device_methods {
                 $merge::__source(source, merge).name(),
                 $finish::__source(source, finish).name(),
             ];
-            define(source, parts)
+            let name = define(source, parts);
+            $(let name = $extend(source, &name);)?
+            name + "{}"
         }
     };
 }
@@ -117,9 +119,9 @@ pub(super) fn constant<A: aureole_memory_core::Answer + Value>(
     format!("(au::from_words<{name}>(au::Array<au::u32, {len}>{{{{{}}}}}))", words.join(", "))
 }
 
-/// Defines a reducer's C++ type, and returns a value of it.
+/// Defines a reducer's C++ type, and returns its name.
 pub(super) fn define(source: &mut Source, parts: [String; 6]) -> String {
-    source.define(|name| format!("AU_REDUCER({name}, {})\n\n", parts.join(", "))) + "{}"
+    source.define(|name| format!("AU_REDUCER({name}, {})\n\n", parts.join(", ")))
 }
 
 /// The methods of a [`Reducer`] for a CPU's lanes: those of a type in `lanes.rs`, or else a row of states.

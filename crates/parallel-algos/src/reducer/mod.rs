@@ -1,5 +1,6 @@
 //! What a reduction computes. Each operator is written once, in the kernel language.
 
+mod bins;
 mod built_in;
 mod extreme;
 mod lanes;
@@ -16,7 +17,7 @@ pub(crate) use built_in::NarrowSum;
 pub use built_in::{All, Any, Count, Max, Min, Product, Sum};
 pub use extreme::{ArgMax, ArgMin};
 pub use operator::Operator;
-pub use reproducible::ReproducibleSum;
+pub use reproducible::{ReproducibleSum, ReproducibleTerms};
 pub use starting::StartingAt;
 
 /// A way to combine values of type `T`: one of this crate's, an [`Operator`], or a tuple of up to six.

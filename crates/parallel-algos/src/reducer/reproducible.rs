@@ -1,10 +1,4 @@
-//! A sum whose bits do not depend on the order of its terms.
-//!
-//! The exponent range is cut into bins of 40 bits, at fixed places, as in Demmel and Nguyen's
-//! binned summation: bin `j` counts in units of 2^(40j - 1074). Rounding a value to the unit of
-//! each bin in turn splits it into integer slices, which depend on that value alone. Slices add
-//! exactly, so order cannot matter. A state keeps the three bins below the largest value so far;
-//! when a larger one comes, the lower bins fall away whole, as if it had come first.
+//! The reducers whose bits do not depend on the order of their terms.
 
 use std::mem::MaybeUninit;
 
@@ -12,8 +6,16 @@ use aureole_kernel_lang::{
     Real, device,
     skeleton::{Probe, Source},
 };
+use num_traits::AsPrimitive;
 
-use super::{Reducer, built_in::device_methods};
+use super::{
+    Reducer,
+    bins::{
+        Bins, EMPTY, KEPT, ROOM, absorb, absorb_all, binned, deposit_all, merge, round, scale_for,
+        slices,
+    },
+    built_in::device_methods,
+};
 use crate::{native::Block, tuning::BLOCK};
 
 /// The sum of `f32` or `f64` values, with the same bits for any order, backend, number of threads
@@ -33,181 +35,12 @@ use crate::{native::Block, tuning::BLOCK};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ReproducibleSum;
 
-/// For each kept bin from the highest down, the low bits of its total; at `CARRIES`, their high
-/// bits; and at `HEAD`, the highest bin's number and the flags.
-type Bins = [i64; 7];
-
-const KEPT: usize = 3;
-const CARRIES: usize = KEPT;
-const HEAD: usize = 2 * KEPT;
-
-const BIN_BITS: i64 = 40;
-/// A total's low part has this many bits, which leaves room to add two, or one and a batch.
-const LOW_BITS: i64 = 60;
-
-const TOP: i64 = 0xff;
-const PLUS_INFINITY: i64 = 0x100;
-const MINUS_INFINITY: i64 = 0x200;
-/// NaN sets both flags, since the two infinities make NaN too.
-const INFINITIES: i64 = PLUS_INFINITY | MINUS_INFINITY;
-
-/// Values are scaled so that this is the unit of the highest bin. Those that fit the bins are then below 2.
-const UNIT: f64 = 1.0 / (1_u64 << (BIN_BITS - 2)) as f64;
-
-/// Adding 1.5 * 2^52 units to a small number rounds it to a unit, and leaves the number of units in
-/// the low bits of the sum. These do so for each kept bin.
-const ROUNDERS: [f64; KEPT] = {
-    let (first, step) = ((3_u64 << 51) as f64 * UNIT, (1_u64 << BIN_BITS) as f64);
-    [first, first / step, first / step / step]
-};
-
-/// Moves a state's window up, so that its highest bin is `top`.
-#[device]
-fn raise(mut bins: Bins, top: i64) -> Bins {
-    let rise = top - (bins[HEAD] & TOP);
-    if rise > 0 {
-        for step in 0..KEPT as i64 {
-            if step < rise {
-                let [high, middle, _, high_carry, middle_carry, _, head] = bins;
-                bins = [0, high, middle, 0, high_carry, middle_carry, head];
-            }
-        }
-        bins[HEAD] += rise;
-    }
-    bins
-}
-
-/// Adds to the total of a bin.
-#[device]
-fn deposit(mut bins: Bins, bin: usize, slices: i64) -> Bins {
-    let total = bins[bin] + slices;
-    bins[bin] = total & ((1 << LOW_BITS) - 1);
-    bins[CARRIES + bin] += total >> LOW_BITS;
-    bins
-}
-
-#[device]
-fn absorb<T: Real, const K: usize>(bins: Bins, values: [T; K]) -> Bins {
-    absorb_all(bins, &values)
-}
-
-#[device]
-fn absorb_all<T: Real>(mut bins: Bins, values: &[T]) -> Bins {
-    let mut largest: i64 = 0;
-    for value in values {
-        largest = largest.max(exponent_bits((*value).as_()));
-    }
-    if largest == exponent_bits(f64::INFINITY) {
-        // The finite values no longer matter.
-        for value in values {
-            let value: f64 = (*value).as_();
-            bins[HEAD] |= if value < f64::INFINITY { 0 } else { PLUS_INFINITY };
-            bins[HEAD] |= if value > f64::NEG_INFINITY { 0 } else { MINUS_INFINITY };
-        }
-        return bins;
-    }
-    bins = raise(bins, top_for(largest));
-    let scale = scale_for(bins);
-    let mut sums: [u64; KEPT] = [0; KEPT];
-    for value in values {
-        let value: f64 = (*value).as_();
-        let [high, middle, low] = slices(value * scale);
-        sums = [sums[0] + high, sums[1] + middle, sums[2] + low];
-    }
-    deposit_all(bins, sums, values.len())
-}
-
-#[device]
-fn exponent_bits(value: f64) -> i64 {
-    (value.to_bits() & f64::INFINITY.to_bits()) as i64
-}
-
-/// The lowest bin such that a value with these exponent bits rounds to zero in the one above.
-#[device]
-fn top_for(exponent_bits: i64) -> i64 {
-    (((exponent_bits >> 52) as u32 + 52) / BIN_BITS as u32) as i64
-}
-
-/// The power of two that makes the unit of the highest bin [`UNIT`].
-#[device]
-fn scale_for(bins: Bins) -> f64 {
-    UNIT * power_of_two(1074 - BIN_BITS * (bins[HEAD] & TOP))
-}
-
-/// The slices of a scaled value, each plus the bits of its rounder. Every difference is
-/// exact, so each sum rounds what the slices before it have left.
-#[device]
-fn slices(scaled: f64) -> [u64; KEPT] {
-    let high = scaled + ROUNDERS[0];
-    let rounder_less_high = ROUNDERS[0] + ROUNDERS[1] - high;
-    let middle = scaled + rounder_less_high;
-    let low = scaled - (middle - rounder_less_high) + ROUNDERS[2];
-    [high.to_bits(), middle.to_bits(), low.to_bits()]
-}
-
-/// Adds the sums of the [`slices`] of `count` values.
-#[device]
-fn deposit_all(mut bins: Bins, sums: [u64; KEPT], count: usize) -> Bins {
-    for bin in 0..KEPT {
-        bins = deposit(bins, bin, (sums[bin] - count as u64 * ROUNDERS[bin].to_bits()) as i64);
-    }
-    bins
-}
-
-#[device]
-fn merge(a: Bins, b: Bins) -> Bins {
-    let (mut sum, b) = (raise(a, b[HEAD] & TOP), raise(b, a[HEAD] & TOP));
-    for bin in 0..KEPT {
-        sum = deposit(sum, bin, b[bin]);
-        sum[CARRIES + bin] += b[CARRIES + bin];
-    }
-    sum[HEAD] |= b[HEAD];
-    sum
-}
-
-#[device]
-fn total(bins: Bins, bin: usize) -> i128 {
-    ((bins[CARRIES + bin] as i128) << LOW_BITS) + bins[bin] as i128
-}
-
-#[device]
-fn power_of_two(exponent: i64) -> f64 {
-    f64::from_bits(((1023 + exponent) << 52) as u64)
-}
-
-/// Rounds the exact total of the kept bins, once.
-#[device]
-fn round<T: Real>(bins: Bins) -> T {
-    match bins[HEAD] & INFINITIES {
-        0 => {}
-        PLUS_INFINITY => return T::from_f64(f64::INFINITY),
-        MINUS_INFINITY => return T::from_f64(f64::NEG_INFINITY),
-        _ => return T::from_f64(f64::NAN),
-    }
-    let fraction: i128 = (1 << BIN_BITS) - 1;
-    let middle = total(bins, 1) + (total(bins, 2) >> BIN_BITS);
-    let high = total(bins, 0) + (middle >> BIN_BITS);
-    let low = (middle & fraction) << BIN_BITS | total(bins, 2) & fraction;
-
-    // The sum is `high * 2^80 + low`. Where that overflows, one sticky bit stands for the lowest 64,
-    // which are far below the 53 that are kept.
-    let dropped: i64 = if high.unsigned_abs() < 1 << 46 { 0 } else { 64 };
-    let sticky = (low & ((1 << dropped) - 1) != 0) as i128;
-    let digits = high << (2 * BIN_BITS - dropped) | low >> dropped | sticky;
-
-    // Two factors keep each of them normal. Both products are exact, short of overflow.
-    let exponent = BIN_BITS * ((bins[HEAD] & TOP) - 2) - 1074 + dropped;
-    T::from_f64(digits as f64 * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2))
-}
-
-const EMPTY: Bins = [0, 0, 0, 0, 0, 0, KEPT as i64 - 1];
-
 // SAFETY: both forms come from the same `#[device]` functions.
 unsafe impl<T: Real> Reducer<T> for ReproducibleSum {
     type State = Bins;
     type Output = T;
 
-    device_methods!(T: EMPTY, T::ZERO, absorb, merge, round);
+    device_methods!(T: EMPTY, T::ZERO, absorb, merge, round, binned);
 
     #[inline]
     fn finish(&self, bins: Bins) -> T {
@@ -248,8 +81,8 @@ unsafe impl<T: Real> Reducer<T> for ReproducibleSum {
                     *sum = sum.wrapping_add(slice);
                 }
             }
-            // The one bit of 2.0 is in every number that is as large, and in NaN.
-            if seen & 2_f64.to_bits() == 0 {
+            // The one bit of that power of two is in every number that is as large, and in NaN.
+            if seen & ROOM.to_bits() == 0 {
                 *bins = deposit_all(*bins, sums, len);
                 return;
             }
@@ -260,5 +93,108 @@ unsafe impl<T: Real> Reducer<T> for ReproducibleSum {
     #[inline(always)]
     fn close(&self, lanes: &mut Self::Lanes) -> Bins {
         lanes.0
+    }
+}
+
+/// A [`ReproducibleSum`] for a kernel that gives several terms at each index, as an array. Adding them up in the kernel
+/// would make the bits depend on how they are grouped.
+///
+/// ```
+/// # use aureole_backend_host::Host;
+/// # use aureole_kernel_lang::kernel;
+/// # use aureole_parallel_algos::{Algorithms, ReproducibleTerms};
+/// let x = [[1e16, 1.0], [-1e16, 1.0]];
+/// assert_eq!(Host::new()?.reduce(2, ReproducibleTerms, kernel!([x], |i| x[i]))?, 2.0);
+/// # Ok::<(), aureole_memory_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ReproducibleTerms;
+
+#[device]
+fn absorb_terms<T: Real, const N: usize, const K: usize>(
+    mut bins: Bins,
+    values: [[T; N]; K],
+) -> Bins {
+    for k in 0..K {
+        bins = absorb(bins, values[k]);
+    }
+    bins
+}
+
+/// A lane for each term. They are sliced as the kernel makes them, so the work overlaps its waits for memory.
+pub struct Sliced<const N: usize> {
+    bins: Bins,
+    scale: f64,
+    sums: [[u64; N]; KEPT],
+    rows: usize,
+}
+
+impl<const N: usize> Sliced<N> {
+    #[inline(always)]
+    fn after(bins: Bins) -> Self {
+        Self { bins, scale: scale_for(bins), sums: [[0; N]; KEPT], rows: 0 }
+    }
+
+    #[inline(always)]
+    fn total(&self) -> Bins {
+        let sums = self.sums.map(|lanes| lanes.into_iter().fold(0, u64::wrapping_add));
+        deposit_all(self.bins, sums, self.rows * N)
+    }
+
+    #[cold]
+    fn make_room_for<T: Real>(&mut self, terms: [T; N]) {
+        *self = Self::after(absorb(self.total(), terms));
+    }
+}
+
+// SAFETY: both forms come from the same `#[device]` functions.
+unsafe impl<T: Real, const N: usize> Reducer<[T; N]> for ReproducibleTerms {
+    type State = Bins;
+    type Output = T;
+
+    device_methods!([T; N]: EMPTY, [T::ZERO; N], absorb_terms, merge, round, binned);
+
+    #[inline]
+    fn finish(&self, bins: Bins) -> T {
+        const { assert!(N * BLOCK < 1 << 23, "so many terms could overflow the sums of a block") };
+        round(bins)
+    }
+
+    fn resume(&self, output: T) -> Bins {
+        ReproducibleSum.resume(output)
+    }
+
+    type Lanes = Sliced<N>;
+
+    #[inline(always)]
+    fn open(&self) -> Sliced<N> {
+        Sliced::after(EMPTY)
+    }
+
+    #[inline(always)]
+    fn put(&self, _: &mut Sliced<N>, _: usize, _: [T; N]) {}
+
+    #[inline(always)]
+    fn keep(&self, lanes: &mut Sliced<N>, _: usize, terms: &[T; N]) {
+        let scaled = terms.map(|term| lanes.scale * AsPrimitive::<f64>::as_(term));
+        if !scaled.iter().fold(true, |all, term| all & (term.abs() < ROOM)) {
+            return lanes.make_room_for(*terms);
+        }
+        for (lane, term) in scaled.into_iter().enumerate() {
+            for (sums, slice) in lanes.sums.iter_mut().zip(slices(term)) {
+                sums[lane] = sums[lane].wrapping_add(slice);
+            }
+        }
+        lanes.rows += 1;
+    }
+
+    #[inline(always)]
+    unsafe fn end_block(&self, lanes: &mut Sliced<N>, _: usize) {
+        *lanes = Sliced::after(lanes.total());
+    }
+
+    #[inline(always)]
+    fn close(&self, lanes: &mut Sliced<N>) -> Bins {
+        lanes.bins
     }
 }

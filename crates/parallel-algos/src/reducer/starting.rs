@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{
     All, Any, ArgMax, ArgMin, Count, Max, Min, Operation, Operator, Product, Reducer,
-    ReproducibleSum, Sum,
+    ReproducibleSum, ReproducibleTerms, Sum,
 };
 
 /// A reducer or a scan's operation that takes a value before all others. `Sum.starting_at(10)` makes one.
@@ -25,7 +25,7 @@ macro_rules! starting_at {
     )*};
 }
 starting_at! {
-    Sum, Product, Min, Max, Count, All, Any, ArgMin, ArgMax, ReproducibleSum,
+    Sum, Product, Min, Max, Count, All, Any, ArgMin, ArgMax, ReproducibleSum, ReproducibleTerms,
 }
 
 impl<T, K, const C: bool> Operator<T, K, C> {

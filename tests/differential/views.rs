@@ -6,8 +6,6 @@ use crate::case::{Case, case};
 
 #[device]
 fn entry(rows: Rows<'_, [u8; 3]>, row: usize, column: usize) -> u8 {
-    // This is no fault, though there is no such element.
-    rows[row].read_ahead(usize::MAX);
     rows[row][0][column]
 }
 

@@ -117,6 +117,7 @@ EXPORT(hiprtcResult, hiprtcCreateProgram,
                                "#define __shfl(word, lane) __shfl_sync(~0U, word, lane)\n"
                                "#define __builtin_amdgcn_fence(...) void()\n"
                                "#define __builtin_amdgcn_wave_barrier __syncwarp\n"
+                               "#define __builtin_nontemporal_load __ldcs\n"
                                "#define __ballot(condition) __ballot_sync(~0U, condition)\n") +
                            source;
   return hiprtcCreateProgram(program, text.c_str(), name, count, headers, names);

@@ -5,6 +5,7 @@
 #define AU_BALLOT(condition) __ballot_sync(~0U, condition)
 #define AU_SYNC_LANES() __syncwarp()
 #define AU_PREFETCH(address) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
+#define AU_LOAD_ONCE(address) __ldcs(address)
 #define AU_ASSUME(condition) __builtin_assume(condition)
 
 #line 1

@@ -10,6 +10,7 @@ static_assert(AU_LANES == __AMDGCN_WAVEFRONT_SIZE, "the runtime and the compiler
   (__builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront"), __builtin_amdgcn_wave_barrier(), \
    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront"))
 #define AU_PREFETCH(address) void(address)
+#define AU_LOAD_ONCE(address) __builtin_nontemporal_load(address)
 #define AU_ASSUME(condition) __builtin_assume(condition)
 
 #line 1

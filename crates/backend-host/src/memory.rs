@@ -38,12 +38,11 @@ impl Memory {
         books.recurs.entry(class).and_modify(|recurs| *recurs = true);
         drop(books);
         let mut span = Span::open(Activity::DriverAllocation, "host", class);
-        let block = heap::alloc(class).or_else(|_| {
+        let block = obtain(class).or_else(|_| {
             self.shrink(0);
-            heap::alloc(class)
+            obtain(class)
         });
         let block = block.map_err(|_| Error::OutOfHostMemory { asked: bytes })?;
-        ask_for_huge_pages(block, class);
         span.close();
         Ok(block)
     }
@@ -54,8 +53,8 @@ impl Memory {
     pub(crate) unsafe fn free(&self, start: NonNull<u8>, bytes: usize) {
         let (bytes, mut books) = (Pool::class_of(bytes), self.0.lock());
         if !*books.recurs.entry(bytes).or_default() || bytes > LIMIT {
-            // SAFETY: the caller's, and this is the size that the heap was asked for.
-            return unsafe { heap::free(start, bytes) };
+            // SAFETY: the caller's, and this is the size that it was obtained at.
+            return unsafe { release(start, bytes) };
         }
         books.idle.put(Idle { start, bytes, ready: Event::default() });
         if books.idle.bytes() > LIMIT {
@@ -66,10 +65,34 @@ impl Memory {
 
     pub(crate) fn shrink(&self, to: usize) {
         for Idle { start, bytes, .. } in self.0.lock().idle.shrink(to) {
-            // SAFETY: the heap allocated it at this size.
-            unsafe { heap::free(start, bytes) }
+            // SAFETY: it was obtained at this size.
+            unsafe { release(start, bytes) }
         }
     }
+}
+
+/// The bytes that are left free on either side of a block.
+///
+/// An Intel core holds a load back behind a store whose physical address has the same low 20 bits. In huge pages, two
+/// neighbours of 2^k bytes each would have that in every line: on a Xeon it makes a scan 3.7 times as slow.
+fn margin(bytes: usize) -> usize {
+    if bytes < 1 << 20 { 0 } else { 4096 }
+}
+
+fn obtain(bytes: usize) -> Result<NonNull<u8>> {
+    let whole = heap::alloc(bytes.saturating_add(2 * margin(bytes)))?;
+    // SAFETY: it is longer than that.
+    let block = unsafe { whole.add(margin(bytes)) };
+    ask_for_huge_pages(block, bytes);
+    Ok(block)
+}
+
+/// # Safety
+///
+/// The block came from [`obtain`] with the same `bytes`, and is not used again.
+unsafe fn release(block: NonNull<u8>, bytes: usize) {
+    // SAFETY: the caller's.
+    unsafe { heap::free(block.sub(margin(bytes)), bytes + 2 * margin(bytes)) }
 }
 
 /// Many Linux systems give them only on request. They make the first touch of a block, and a walk

@@ -214,6 +214,7 @@ template <class T> static T atomicCAS(T* word, T current, T value) {
 #define AU_BALLOT(condition) sim::ballot(condition)
 #define AU_SYNC_LANES() sim::exchange(0)
 #define AU_PREFETCH(address) void(address)
+#define AU_LOAD_ONCE(address) (*(address))
 #define AU_ASSUME(condition) ((condition) ? void() : abort())
 
 #define AU_SIMULATE(entry) \

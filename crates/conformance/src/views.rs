@@ -10,6 +10,7 @@ pub fn tests<B: Backend>() -> Tests<B> {
         four_dimensions_and_reductions_have_their_indices,
         rows_have_a_run_time_width,
         chunks_are_arrays,
+        reading_once_is_reading,
         bad_shapes_are_errors,
         atomics_lose_no_update,
         float_atomics_have_their_rules,
@@ -83,6 +84,26 @@ fn rows_have_a_run_time_width<B: Backend>(dev: &B) -> Result {
         )?;
         assert!(y.host()?.chunks(width).map(|row| row[width - 1] as u8).eq([0, 1, 2, 10, 11, 12]));
     }
+    Ok(())
+}
+
+fn reading_once_is_reading<B: Backend>(dev: &B) -> Result {
+    let (bytes, wide) =
+        (Array::from_iter(dev, 1..5_u8)?, Array::from_iter(dev, (1..5).map(f64::from))?);
+    let words = Array::from_iter(dev, 0..13_u32)?;
+    let sums = |end: usize| {
+        let all = kernel!([end, &bytes, &wide, &triples = words.slice(1..)?.chunks::<3>()?], |i| {
+            let mut sum = 0.0;
+            for k in i..end {
+                sum += wide.read_once(k);
+            }
+            (bytes.read_once(i), triples.read_once(3 - i)[2], sum)
+        });
+        dev.reduce(2, (Sum, Sum, Sum), all)
+    };
+    assert_eq!(sums(4)?, (1 + 2, 12 + 9, 10.0 + 9.0));
+    let kind = FaultKind::Index { index: 4, len: 4 };
+    assert_matches!(sums(5), Err(DeviceError::Fault(fault)) if fault.kind == kind);
     Ok(())
 }
 

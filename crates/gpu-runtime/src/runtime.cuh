@@ -7,6 +7,7 @@
 //   AU_SYNC_LANES()          a barrier that orders the warp's accesses to shared memory
 //   AU_ASSUME(condition)     a fact for the optimiser
 //   AU_PREFETCH(address)     a hint that 128 bytes will soon be read, or nothing
+//   AU_LOAD_ONCE(address)    a load of 32 or 64 bits from global memory, which caches need not keep
 //
 // All the lanes of a warp take part in a shuffle, a ballot or a barrier.
 

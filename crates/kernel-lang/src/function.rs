@@ -128,7 +128,6 @@ macro_rules! prelude_methods {
 prelude_methods! {
     __source_len "len" false
     __source_is_empty "is_empty" false
-    __source_read_ahead "read_ahead" false
     __source_shape "shape" false
     __source_load "load" true
     __source_store "store" true

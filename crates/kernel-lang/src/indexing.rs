@@ -6,7 +6,7 @@ use std::{
     ptr,
 };
 
-use aureole_memory_core::{FaultKind, Row, Single, Site, Type, Value, Width};
+use aureole_memory_core::{Element, FaultKind, Row, Single, Site, Type, Value, Width};
 
 use crate::{
     domain::{Dimensions, Rank},
@@ -68,7 +68,6 @@ slice_index!(At<usize> => T, Span => [T]);
 pub trait SliceMethods {
     fn len_with_the_device_attribute(&self, _: PreludeCall) -> usize;
     fn is_empty_with_the_device_attribute(&self, _: PreludeCall) -> bool;
-    fn read_ahead_with_the_device_attribute(&self, index: usize, _: PreludeCall);
 }
 
 impl<T> SliceMethods for [T] {
@@ -76,11 +75,14 @@ impl<T> SliceMethods for [T] {
         len_with_the_device_attribute = len() -> usize;
         is_empty_with_the_device_attribute = is_empty() -> bool;
     }
+}
 
-    #[inline(always)]
-    fn read_ahead_with_the_device_attribute(&self, index: usize, _: PreludeCall) {
-        prefetch(self.as_ptr().wrapping_add(index).wrapping_byte_add(AHEAD_BYTES), 1);
-    }
+/// `slice.read_once(index)`.
+#[inline(always)]
+pub fn read_once<T: Element>(slice: &[T], index: At<usize>) -> T {
+    let item = &slice[index];
+    prefetch(ptr::from_ref(item).wrapping_byte_add(AHEAD_BYTES), 1);
+    *item
 }
 
 /// This saves the solver's product 4% on 2 Zen 1 cores, and its iteration on 3 million rows 13% on 16 of a Xeon.

@@ -133,7 +133,7 @@ pub mod __private {
         closure::Parts,
         fault::site,
         function::{Function, Overload, owner},
-        indexing::{At, SliceMethods, Span},
+        indexing::{At, SliceMethods, Span, read_once},
         methods::{Builtin, Named, associated, method, names, write_builtin},
         places::{ElementsMayNotImplementDeref, ElementsMayNotTakeEveryIndexType},
         source::{Name, Probe, Source, any_value},

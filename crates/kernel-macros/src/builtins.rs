@@ -43,6 +43,7 @@ pub(crate) fn instead_of(name: &str) -> Option<&'static str> {
             "loop over the array or slice itself, or over `0..x.len()`"
         }
         "into" | "try_into" => "convert with `as` or `T::from`",
+        "read_once" => "it is for an array that the kernel captures with `&`; index this one",
         "clone" => "values are `Copy`",
         "get_unchecked" | "get_unchecked_mut" => "index it: `x[i]`",
         _ => return None,

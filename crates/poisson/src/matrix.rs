@@ -1,5 +1,7 @@
 //! A distributed sparse matrix, and its product.
 
+use std::ops::Range;
+
 use aureole::{Kernel, prelude::*};
 
 use crate::{Result, numbering::Numbering};
@@ -10,14 +12,19 @@ pub(crate) const PADDING: u32 = u32::MAX;
 /// A CPU's thread takes this many rows at once, so that their additions overlap.
 const CPU_HEIGHT: usize = 8;
 
-/// What a thread's rows add to the two dot products.
+/// A GPU's thread asks for this many entries at once, so that its waits overlap.
+const GPU_DEPTH: usize = 7;
+
+/// What a thread's rows add to the two dot products, and how that is summed.
 type Terms<const ROWS: usize> = ([f64; ROWS], [f64; ROWS]);
+const DOTS: (ReproducibleTerms, ReproducibleTerms) = (ReproducibleTerms, ReproducibleTerms);
 
 /// The rows of a slice: on a GPU, one for each lane.
-pub(crate) fn slice_height(dev: &impl Backend) -> usize {
+pub(crate) fn slice_height<B: Backend>(dev: &B) -> usize {
     match dev.shape().lanes {
-        lanes @ (32 | 64) => lanes,
-        _ => CPU_HEIGHT,
+        _ if B::UNIFIED => CPU_HEIGHT,
+        64 => 64,
+        _ => 32,
     }
 }
 
@@ -100,77 +107,73 @@ impl<B: Backend> Matrix<B> {
         y: &mut Array<f64, B>,
         dots: &mut Scalar<(f64, f64), B>,
     ) -> Result<()> {
-        match self.height {
-            32 => self.multiply_in::<32, 1>(x, y, dots),
-            64 => self.multiply_in::<64, 1>(x, y, dots),
-            _ => self.multiply_in::<1, CPU_HEIGHT>(x, y, dots),
+        if B::UNIFIED {
+            self.multiply_in::<1, CPU_HEIGHT, 1>(x, y, dots)
+        } else if self.height == 64 {
+            self.multiply_in::<64, 1, GPU_DEPTH>(x, y, dots)
+        } else {
+            self.multiply_in::<32, 1, GPU_DEPTH>(x, y, dots)
         }
     }
 
-    /// A slice has `THREADS` threads, of `ROWS` rows each. The interior rows are multiplied while the ghosts travel.
-    fn multiply_in<const THREADS: usize, const ROWS: usize>(
+    /// The interior rows are multiplied while the ghosts travel.
+    fn multiply_in<const THREADS: usize, const ROWS: usize, const DEPTH: usize>(
         &self,
         x: &mut Field<f64, B>,
         y: &mut Array<f64, B>,
         dots: &mut Scalar<(f64, f64), B>,
     ) -> Result<()> {
-        let (dev, comm, sums) = (
-            self.values.backend(),
-            &x.layout().comm().clone(),
-            (ReproducibleTerms, ReproducibleTerms),
-        );
+        let (dev, comm) = (self.values.backend(), x.layout().comm().clone());
         let (interior, all) = (self.interior_rows / ROWS, self.rows.div_ceil(ROWS));
         if comm.size() == 1 {
-            return Ok(comm.reduce_into(
-                dots,
-                dev,
-                all,
-                sums,
-                self.product::<THREADS, ROWS>(x.view(), y)?,
-            )?);
+            let product = self.product::<THREADS, ROWS, DEPTH>(x.view(), y)?;
+            return Ok(comm.reduce_into(dots, dev, all, DOTS, product)?);
         }
+        let mut part = |threads: Range<usize>, x: View<'_, f64, B>| -> Result<_> {
+            Ok(dev.reduce_partial(threads, DOTS, self.product::<THREADS, ROWS, DEPTH>(x, y)?)?)
+        };
         let pending = x.begin_update()?;
-        let inner =
-            dev.reduce_partial(interior, sums, self.product::<THREADS, ROWS>(pending.owned(), y)?)?;
+        let inner = part(0..interior, pending.owned())?;
         pending.finish()?;
-        let outer = dev.reduce_partial(
-            interior..all,
-            sums,
-            self.product::<THREADS, ROWS>(x.with_ghosts()?, y)?,
-        )?;
-        Ok(dots.set(comm.all_merge::<Terms<ROWS>, _>(sums, [inner, outer])?)?)
+        let outer = part(interior..all, x.with_ghosts()?)?;
+        Ok(dots.set(comm.all_merge::<Terms<ROWS>, _>(DOTS, [inner, outer])?)?)
     }
 
-    fn product<const THREADS: usize, const ROWS: usize>(
+    /// A slice has `THREADS` threads, of `ROWS` rows each, which read `DEPTH` entries at a time.
+    fn product<const THREADS: usize, const ROWS: usize, const DEPTH: usize>(
         &self,
         x: View<'_, f64, B>,
         y: &mut Array<f64, B>,
     ) -> Result<impl Kernel<B, Terms<ROWS>>> {
-        let Self { slice_starts: starts, columns, values, .. } = self;
-        let (columns, values) = (columns.chunks::<ROWS>()?, values.chunks::<ROWS>()?);
-        let rows = self.rows;
+        let (columns, values) = (self.columns.chunks::<ROWS>()?, self.values.chunks::<ROWS>()?);
+        let (rows, starts) = (self.rows, &self.slice_starts);
         let product = kernel!(
             [rows, &starts, &columns, &values, &x, &mut y = y.chunks_mut::<ROWS>()?],
             |thread| {
-                let (slice, lane) = (thread / THREADS, thread % THREADS);
-                let rest = &x[thread * ROWS..rows];
+                let (slice, rest) = (thread / THREADS, &x[thread * ROWS..rows]);
+                let (start, end) =
+                    (starts[slice] / ROWS + thread % THREADS, starts[slice + 1] / ROWS);
                 let (mut own, mut near) = ([0.0; ROWS], [0.0; ROWS]);
                 for row in 0..ROWS {
                     own[row] = if row < rest.len() { rest[row] } else { 0.0 };
                 }
                 let mut sums = own;
-                for entry in
-                    (starts[slice] / ROWS + lane..starts[slice + 1] / ROWS).step_by(THREADS)
-                {
-                    let (column, value) = (columns[entry], values[entry]);
-                    columns.read_ahead(entry);
-                    values.read_ahead(entry);
-                    // With the checked reads apart, a CPU does the arithmetic in vectors.
-                    for row in 0..ROWS {
-                        near[row] = x[column[row] as usize];
+                for first in (start..end).step_by(DEPTH * THREADS) {
+                    let (mut column, mut value) = ([[0; ROWS]; DEPTH], [[0.0; ROWS]; DEPTH]);
+                    for k in 0..DEPTH {
+                        if k == 0 || first + k * THREADS < end {
+                            column[k] = columns.read_once(first + k * THREADS);
+                            value[k] = values.read_once(first + k * THREADS);
+                        }
                     }
-                    for row in 0..ROWS {
-                        sums[row] += value[row] * near[row];
+                    for k in 0..DEPTH {
+                        // With the checked reads apart, a CPU does the arithmetic in vectors.
+                        for row in 0..ROWS {
+                            near[row] = x[column[k][row] as usize];
+                        }
+                        for row in 0..ROWS {
+                            sums[row] += value[k][row] * near[row];
+                        }
                     }
                 }
                 y[thread] = sums;

@@ -83,6 +83,21 @@ template <class T> AU_FN T read(const Slice<T>& from, usize index, bool is_insid
   return is_inside ? from.to[index] : read(from, index);
 }
 
+template <class Word, class T> AU_FN T load_once(const T& item) {
+  Array<Word, sizeof(T) / sizeof(Word)> words;
+  for (usize k = 0; k < words.LEN; ++k)
+    words[k] = AU_LOAD_ONCE(reinterpret_cast<const Word*>(&item) + k);
+  return reinterpret<T>(words);
+}
+
+// The slice is a capture, so it is in global memory.
+template <class T> AU_FN T read_once(const Slice<T>& from, usize index, bool is_inside = false) {
+  if (!is_inside && index >= from.to.len) return T{};
+  if constexpr (alignof(T) >= sizeof(u64)) return load_once<u64>(from.to[index]);
+  else if constexpr (alignof(T) == sizeof(u32)) return load_once<u32>(from.to[index]);
+  else return from.to[index];
+}
+
 template <class P> AU_FN usize extent(const P& /*from*/, usize /*axis*/) { return 0; }
 template <class T> AU_FN usize extent(const Slice<T>& from, usize /*axis*/) { return from.to.len; }
 template <class T, usize D> AU_FN usize extent(const Grid<T, D>& from, usize axis) {

@@ -119,8 +119,6 @@ template <class T, usize N> AU_FN usize len(const Array<T, N>& /*array*/) { retu
 template <class T> AU_FN usize len(const Items<T>& place) { return place.len; }
 template <class T> AU_FN usize len(const Grid<T, 1>& grid) { return grid.extents[0]; }
 template <class T> AU_FN bool is_empty(const T& place) { return len(place) == 0; }
-// A GPU has other threads to run while one waits.
-template <class T> AU_FN Tuple<> read_ahead(const T& /*place*/, usize /*index*/) { return {}; }
 template <class T, usize D> AU_FN Array<usize, D> shape(const Grid<T, D>& grid) {
   return grid.extents;
 }

@@ -9,16 +9,25 @@
 //! store, a thread of `for_each`, or of a reduction that loops, notes only that one did, and then runs again to find out which. That first
 //! run also checks reads at a loop's counter only once, before the loop.
 
-use syn::{Expr, Result, ext::IdentExt, spanned::Spanned};
+use syn::{Expr, Result, ext::IdentExt, parse_quote_spanned, spanned::Spanned};
 
 use super::{Lower, Lowered, Role, peel};
 
 impl Lower {
-    /// Lowers `slice[index]` as a value, if `slice` is a capture or a parameter.
+    /// Lowers `slice[index]` as a value, if `slice` is a capture or a parameter; and `capture.read_once(index)`.
     pub(super) fn deferred_read(&mut self, expr: &Expr) -> Result<Option<Lowered>> {
-        let Expr::Index(element) = expr else { return Ok(None) };
-        let is_fixed =
-            |&array: &usize| matches!(self.variables[array].role, Role::Read | Role::Reference);
+        let (element, is_once) = match expr {
+            Expr::Index(element) => (element, false),
+            Expr::MethodCall(call) if call.method == "read_once" && call.args.len() == 1 => {
+                let (slice, index) = (&call.receiver, &call.args[0]);
+                (&parse_quote_spanned!(call.method.span()=> #slice[#index]), true)
+            }
+            _ => return Ok(None),
+        };
+        let is_fixed = |&array: &usize| match self.variables[array].role {
+            Role::Read => true,
+            role => role == Role::Reference && !is_once,
+        };
         let array = self.variable(&element.expr).filter(is_fixed);
         let Some(array) = array.filter(|_| !matches!(peel(&element.index), Expr::Range(_))) else {
             return Ok(None);
@@ -37,6 +46,7 @@ impl Lower {
             }
         };
         let arguments = format!("{}, {}", slice.device, index.device);
+        let function = if is_once && is_own_name { "read_once" } else { "read" };
         let read = match is_own_name
             .then(|| self.checked_ahead(&element.index, &slice.device))
             .flatten()
@@ -45,15 +55,20 @@ impl Lower {
                 self.template.line(&format!("if (!{is_inside}) {{"));
                 self.check(&check, element.span(), &arguments);
                 self.template.line("}");
-                format!("au::read({arguments}, {is_inside})")
+                format!("au::{function}({arguments}, {is_inside})")
             }
             None => {
                 self.check(&check, element.span(), &arguments);
-                format!("au::read({arguments})")
+                format!("au::{function}({arguments})")
             }
         };
         let (array, at) = (slice.rust, self.checked_index(index.rust, element));
-        let rust = quote::quote_spanned!(crate::generated(element.span())=> #array[#at]);
+        let span = crate::generated(element.span());
+        let runtime = self.runtime.path(span);
+        let rust = match is_once {
+            true => quote::quote_spanned!(span=> #runtime::read_once(#array, #at)),
+            false => quote::quote_spanned!(span=> #array[#at]),
+        };
         Ok(Some(Lowered { rust, device: self.temporary(&read) }))
     }
 

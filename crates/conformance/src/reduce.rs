@@ -16,7 +16,7 @@ pub fn tests<B: Backend>() -> Tests<B> {
         arrays_have_shorthands,
         norms_do_not_overflow_or_vanish,
         a_reduction_can_write,
-        a_kernel_that_loops_is_reduced_in_order,
+        kernels_that_loop_are_reduced,
         float_sums_repeat,
     ]
 }
@@ -205,7 +205,7 @@ fn a_reduction_can_write<B: Backend>(dev: &B) -> Result {
 }
 
 /// Such a kernel's indices are shared out in another way.
-fn a_kernel_that_loops_is_reduced_in_order<B: Backend>(dev: &B) -> Result {
+fn kernels_that_loop_are_reduced<B: Backend>(dev: &B) -> Result {
     let compose = kernel!([], |a: [u64; 2], b: [u64; 2]| [a[0] * b[0], a[1] * b[0] + b[1]]);
     for len in edge_lengths() {
         let mut visits = Array::<u8, _>::zeros(dev, len)?;
@@ -221,6 +221,20 @@ fn a_kernel_that_loops_is_reduced_in_order<B: Backend>(dev: &B) -> Result {
         let expected = triangles.fold([1, 0], |a, b| compose.apply((a, b)));
         assert_eq!(dev.reduce(len, Operator::new([1, 0], compose), triangle)?, expected);
         assert_eq!(visits.host()?, vec![1; len]);
+
+        let ones = kernel!([], |i| {
+            let (mut rest, mut ones) = (i, 0);
+            while rest > 0 {
+                rest &= rest - 1;
+                ones += 1;
+            }
+            (ones, f64::from(ones))
+        });
+        let sum: u32 = (0..len).map(usize::count_ones).sum();
+        assert_eq!(
+            dev.reduce(len, (Sum, ReproducibleSum), ones)?,
+            (i64::from(sum), f64::from(sum))
+        );
     }
     Ok(())
 }

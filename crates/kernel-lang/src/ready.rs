@@ -70,10 +70,15 @@ impl<const D: usize> Mode for Domain<D> {
         let domain = source.parameter(&format!("const au::Array<au::Array<au::usize, {D}>, 3>"));
         let argument = if D == 1 { "own[0]" } else { "own" };
         to.has_own_index = true;
-        to.statements += &format!(
-            "  const auto own = au::locate(position, {domain}[0], {domain}[1], {domain}[2]);\n  \
-             const auto argument = {argument};\n"
-        );
+        let mut own = format!("au::locate(position, {domain})");
+        if D > 1 {
+            to.statements += &format!(
+                "  if (!au::may_hope(fault, au::is_narrow(position, {domain}))) return {{}};\n"
+            );
+            own = format!("fault.can_rerun ? au::locate(au::u32(position), {domain}) : {own}");
+        }
+        to.statements +=
+            &format!("  const auto own = {own};\n  const auto argument = {argument};\n");
         ("au::usize position".into(), (D == 1).then(|| format!("{domain}[0][0]")))
     }
 }

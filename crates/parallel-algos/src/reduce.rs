@@ -132,8 +132,9 @@ unsafe fn on_device<L: Delivers<A> + ?Sized, A, T: Value, R: Reducer<T>, K: Inde
 ) -> Result<L::Reply> {
     let (backend, batch, words) =
         (launcher.queue(), Reduce::<T, R, K>::CONSTANTS[0], R::State::WORDS);
+    // The calls of a kernel that loops do not overlap, so they are better spread over more threads.
     let blocks = len
-        .div_ceil(REDUCE_THREADS as usize * batch)
+        .div_ceil(REDUCE_THREADS as usize * if K::LOOPS { 1 } else { batch })
         .min(REDUCE_BLOCKS * backend.shape().processors);
     // The two merge in the same tree as long as the last block has a thread for each state.
     const { assert!(HOST_FOLD_WORDS <= REDUCE_THREADS as usize) };
@@ -169,6 +170,6 @@ impl<T: Value, R: Reducer<T>, K: IndexBody<T>> Skeleton for Reduce<T, R, K> {
     const HEADERS: &'static [&'static str] = &[COMMON, include_str!("device/reduce.cuh")];
     const THREADS: u32 = REDUCE_THREADS;
     const CONSTANTS: &'static [usize] =
-        &[reduce_batch(size_of::<T>(), R::COMMUTES, K::LOOPS), K::LOOPS as usize];
+        &[reduce_batch(size_of::<T>(), R::COMMUTES), K::LOOPS as usize];
     const RESIDENT_BLOCKS: Option<u32> = if K::LOOPS { Some(REDUCE_BLOCKS as u32) } else { None };
 }

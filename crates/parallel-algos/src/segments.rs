@@ -273,8 +273,8 @@ impl<T: Value, R: Reducer<T>> Skeleton for Segments<T, R> {
     const HEADERS: &'static [&'static str] = &[COMMON, include_str!("device/segments.cuh")];
     const THREADS: u32 = SEGMENT_THREADS;
     const CONSTANTS: &'static [usize] = &[
-        reduce_batch(size_of::<T>(), R::COMMUTES, false),
-        reduce_batch(size_of::<R::State>(), R::COMMUTES, false),
+        reduce_batch(size_of::<T>(), R::COMMUTES),
+        reduce_batch(size_of::<R::State>(), R::COMMUTES),
         SHORT_SEGMENT,
     ];
     const RESIDENT_BLOCKS: Option<u32> = Some(SEGMENT_RESIDENT_BLOCKS);

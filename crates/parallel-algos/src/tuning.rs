@@ -82,11 +82,9 @@ pub(crate) fn is_streamed<T>(len: usize, instructions: Instructions) -> bool {
 pub(crate) const REDUCE_THREADS: u32 = 512;
 
 /// Values that a thread computes before it hands them to the reducer. With 4, a large reproducible sum is
-/// 6% slower on an H200. In order, a thread's values are neighbours, so a batch stays within two sectors. The calls of a kernel
-/// that `loops` cannot overlap, so they are better spread over more threads.
-pub(crate) const fn reduce_batch(value_bytes: usize, commutes: bool, loops: bool) -> usize {
+/// 6% slower on an H200. In order, a thread's values are neighbours, so a batch stays within two sectors.
+pub(crate) const fn reduce_batch(value_bytes: usize, commutes: bool) -> usize {
     match if commutes { 192 } else { 64 } / value_bytes {
-        _ if loops => 1,
         0 | 1 => 1,
         2 | 3 => 2,
         4..8 => 4,

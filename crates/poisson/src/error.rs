@@ -31,6 +31,12 @@ pub enum Error {
     )]
     TooManyCells { refine: u32, cells: f64, limit: f64 },
 
+    /// So is its matrix.
+    #[error(
+        "a rank's matrix has {entries} entries, and the most is {limit}; refine less, or use more ranks"
+    )]
+    TooManyEntries { entries: usize, limit: usize },
+
     /// The refined mesh cannot fit.
     #[error(
         "refining {refine} times needs about {needed_gib:.0} GiB on this machine, which has \

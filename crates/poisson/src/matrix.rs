@@ -4,10 +4,13 @@ use std::ops::Range;
 
 use aureole::{Kernel, prelude::*};
 
-use crate::{Result, numbering::Numbering};
+use crate::{Error, Result, numbering::Numbering};
 
 /// In place of a row, marks an entry that only fills out a slice.
 pub(crate) const PADDING: u32 = u32::MAX;
+
+/// Entries are counted in 32 bits, with room to look past the last.
+const MOST_ENTRIES: usize = 4_200_000_000;
 
 /// A CPU's thread takes this many rows at once, so that their additions overlap.
 const CPU_HEIGHT: usize = 8;
@@ -32,7 +35,7 @@ pub(crate) fn slice_height<B: Backend>(dev: &B) -> usize {
 /// second, and so on, so that the rows that are worked on together are read from neighbouring addresses.
 pub(crate) struct Matrix<B: Backend> {
     height: usize,
-    slice_starts: Array<usize, B>,
+    slice_starts: Array<u32, B>,
     pub(crate) columns: Array<u32, B>,
     pub(crate) values: Array<f64, B>,
     rows: usize,
@@ -55,6 +58,9 @@ impl<B: Backend> Matrix<B> {
         // Padding multiplies column 0 by zero. A sum that starts at +0 is never -0, so adding a
         // zero of either sign changes no bit of it.
         let entries = slice_starts[slice_starts.len() - 1];
+        if entries > MOST_ENTRIES {
+            return Err(Error::TooManyEntries { entries, limit: MOST_ENTRIES });
+        }
         let (mut columns, mut entry_rows, mut nonzeros) =
             (vec![0; entries], vec![PADDING; entries], 0);
         for row in 0..rows {
@@ -64,6 +70,7 @@ impl<B: Backend> Matrix<B> {
                 nonzeros += 1;
             }
         }
+        let slice_starts = slice_starts.into_iter().map(|start| start as u32).collect();
         let matrix = Self {
             height,
             slice_starts: Array::from_vec(dev, slice_starts)?,
@@ -87,7 +94,8 @@ impl<B: Backend> Matrix<B> {
         for row in 0..self.rows {
             visit(row, row, 1.0);
             let (slice, lane) = (row / self.height, row % self.height);
-            let entries = (starts[slice] + lane..starts[slice + 1]).step_by(self.height);
+            let entries =
+                (starts[slice] as usize + lane..starts[slice + 1] as usize).step_by(self.height);
             for entry in entries.filter(|&entry| values[entry] != 0.0) {
                 visit(row, columns[entry] as usize, values[entry]);
             }
@@ -151,8 +159,8 @@ impl<B: Backend> Matrix<B> {
             [rows, &starts, &columns, &values, &x, &mut y = y.chunks_mut::<ROWS>()?],
             |thread| {
                 let (slice, rest) = (thread / THREADS, &x[thread * ROWS..rows]);
-                let (start, end) =
-                    (starts[slice] / ROWS + thread % THREADS, starts[slice + 1] / ROWS);
+                let start = starts[slice] / ROWS as u32 + (thread % THREADS) as u32;
+                let end = starts[slice + 1] / ROWS as u32;
                 let (mut own, mut near) = ([0.0; ROWS], [0.0; ROWS]);
                 for row in 0..ROWS {
                     own[row] = if row < rest.len() { rest[row] } else { 0.0 };
@@ -161,9 +169,10 @@ impl<B: Backend> Matrix<B> {
                 for first in (start..end).step_by(DEPTH * THREADS) {
                     let (mut column, mut value) = ([[0; ROWS]; DEPTH], [[0.0; ROWS]; DEPTH]);
                     for k in 0..DEPTH {
-                        if k == 0 || first + k * THREADS < end {
-                            column[k] = columns.read_once(first + k * THREADS);
-                            value[k] = values.read_once(first + k * THREADS);
+                        let entry = first + (k * THREADS) as u32;
+                        if k == 0 || entry < end {
+                            column[k] = columns.read_once(entry as usize);
+                            value[k] = values.read_once(entry as usize);
                         }
                     }
                     for k in 0..DEPTH {

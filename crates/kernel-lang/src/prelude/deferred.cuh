@@ -24,42 +24,114 @@ constexpr u32 DEFERRED = 7, SLICE_SHIFT = 3, SITE_SHIFT = 11;
 template <class P, class I> AU_FN bool check_read(Fault& fault, u32 site, const P& from, I index) {
   return check_index(fault, site, through(from), index);
 }
-template <u32 NUMBER, class P, class I>
+template <u32 NUMBER, bool IS_NARROW, class P, class I>
 AU_FN bool defer_read(Fault& fault, u32 site, const P& from, I index) {
   return check_read(fault, site, from, index);
 }
-template <u32 NUMBER> AU_FN void defer(Fault& fault, u32 site, usize index, usize len) {
+template <u32 NUMBER, bool IS_NARROW>
+AU_FN void defer(Fault& fault, u32 site, usize index, usize len) {
   if (fault.can_rerun) {
-    fault.kind = index >= len ? Fault::UNKNOWN : fault.kind;
+    const bool fails = IS_NARROW ? index >> 32 != 0 || u32(index) >= u32(len) : index >= len;
+    fault.kind = fails ? Fault::UNKNOWN : fault.kind;
   } else if (index >= len && fault.kind == 0) {
     fault.kind = DEFERRED | NUMBER << SLICE_SHIFT | site << SITE_SHIFT;
     fault.index = index;
   }
 }
-template <u32 NUMBER, class T>
+template <u32 NUMBER, bool IS_NARROW, class T>
 AU_FN bool defer_read(Fault& fault, u32 site, const Slice<T>& from, usize index) {
-  defer<NUMBER>(fault, site, index, from.to.len);
+  defer<NUMBER, IS_NARROW>(fault, site, index, from.to.len);
   return PLAIN<T> || fault.kind == 0;
 }
-template <u32 NUMBER, class T, usize D, u32 AXIS = 0>
+template <u32 NUMBER, bool IS_NARROW, class T, usize D, u32 AXIS = 0>
 AU_FN bool defer_read(Fault& fault, u32 site, const Grid<T, D>& from, Array<usize, D> index) {
   if constexpr (AXIS < D) {
-    defer<NUMBER + AXIS>(fault, site, index[AXIS], from.extents[AXIS]);
-    defer_read<NUMBER, T, D, AXIS + 1>(fault, site, from, index);
+    defer<NUMBER + AXIS, IS_NARROW>(fault, site, index[AXIS], from.extents[AXIS]);
+    defer_read<NUMBER, IS_NARROW, T, D, AXIS + 1>(fault, site, from, index);
   }
   return true;
 }
 
-template <class P, class I> AU_FN auto read(const P& from, I index) {
+template <class T, usize D> AU_FN usize cells(const Grid<T, D>& grid) {
+  usize product = 1;
+  for (usize axis = 0; axis < D; ++axis) product *= grid.extents[axis];
+  return product;
+}
+
+// Whether there are some elements, and fewer than 2^32.
+template <class P> AU_FN bool is_narrow(const P& /*from*/) { return true; }
+template <class T> AU_FN bool is_narrow(const Slice<T>& from) { return from.to.len - 1 < ~0U; }
+template <class T, usize D> AU_FN bool is_narrow(const Grid<T, D>& from) {
+  return cells(from) - 1 < ~0U;
+}
+
+// Leaves the work to the rerun, unless what a first run assumes holds.
+AU_FN bool may_hope(Fault& fault, bool holds) {
+  if (AU_LIKELY(holds || !fault.can_rerun)) return true;
+  fault.kind = Fault::UNKNOWN;
+  return false;
+}
+
+// The index at a position of a loop, as in `domain.rs`. A first run finds it in 32 bits, which the
+// kernel's arithmetic then gains from.
+template <class Word, usize D>
+AU_FN Array<usize, D> locate(Word position, const Array<Array<usize, D>, 3>& domain) {
+  const auto& [start, shape, reciprocals] = domain.items;
+  Array<usize, D> index;
+  for (usize axis = D - 1; axis > 0; --axis) {
+    const Word len = shape[axis];
+    const bool is_narrow = usize(position | len) >> 32 == 0;
+    const Word outer =
+        is_narrow ? Word(u128(Word(position + 1)) * reciprocals[axis] >> 64) : position / len;
+    index[axis] = Word(Word(start[axis]) + position - outer * len);
+    position = outer;
+  }
+  index[0] = Word(Word(start[0]) + position);
+  return index;
+}
+template <usize D> AU_FN bool is_narrow(usize position, const Array<Array<usize, D>, 3>& domain) {
+  usize bits = position + 1;
+  for (usize axis = 0; axis < D; ++axis) bits |= domain[0][axis] + domain[1][axis];
+  return bits >> 32 == 0;
+}
+
+template <class Word, class T> AU_FN T load_once(const T& item) {
+  Array<Word, sizeof(T) / sizeof(Word)> words;
+  for (usize k = 0; k < words.LEN; ++k) {
+    words[k] = AU_LOAD_ONCE(reinterpret_cast<const Word*>(&item) + k);
+  }
+  return reinterpret<T>(words);
+}
+// What `IS_ONCE` is in a capture, and so in global memory.
+template <bool IS_ONCE, class T> AU_FN T load_item(const T& item) {
+  if constexpr (IS_ONCE && alignof(T) >= sizeof(u64)) return load_once<u64>(item);
+  else if constexpr (IS_ONCE && alignof(T) == sizeof(u32)) return load_once<u32>(item);
+  else return item;
+}
+
+AU_FN u32 below(u32 position, u32 end) { return position < end - 1 ? position : end - 1; }
+
+// A read that may have failed its check, unless it `is_inside`.
+template <bool IS_ONCE, class P, class I>
+AU_FN auto read(const P& from, I index, bool /*is_inside*/, bool /*is_narrow*/) {
   auto&& place = through(from);
   return at(place, index);
 }
-template <class T> AU_FN T read(const Slice<T>& from, usize index) {
-  return index < from.to.len ? from.to[index] : T{};
+template <bool IS_ONCE, class T>
+AU_FN T read(const Slice<T>& from, usize index, bool is_inside, bool is_narrow) {
+  if (is_narrow)
+    return load_item<IS_ONCE>(from.to[is_inside ? u32(index) : below(index, from.to.len)]);
+  return is_inside || index < from.to.len ? load_item<IS_ONCE>(from.to[index]) : T{};
 }
-template <class T, usize D> AU_FN T read(const Grid<T, D>& from, Array<usize, D> index) {
+template <bool IS_ONCE, class T, usize D>
+AU_FN T read(const Grid<T, D>& from, Array<usize, D> index, bool /*is_inside*/, bool is_narrow) {
+  u32 position = 0;
   bool is_inside = true;
-  for (usize axis = 0; axis < D; ++axis) is_inside &= index[axis] < from.extents[axis];
+  for (usize axis = 0; axis < D; ++axis) {
+    position = position * u32(from.extents[axis]) + u32(index[axis]);
+    is_inside &= index[axis] < from.extents[axis];
+  }
+  if (is_narrow) return from[below(position, cells(from))];
   return is_inside ? at(from, index) : T{};
 }
 
@@ -75,27 +147,6 @@ AU_FN bool check_ahead(Fault& fault, const Slice<T>& from, const S& steps) {
   const bool is_inside = usize(steps.get()) < from.to.len && usize(steps.get_last()) < from.to.len;
   if (!steps.is_over && !is_inside) fault.kind = Fault::UNKNOWN;
   return true;
-}
-template <class P, class I> AU_FN auto read(const P& from, I index, bool /*is_inside*/) {
-  return read(from, index);
-}
-template <class T> AU_FN T read(const Slice<T>& from, usize index, bool is_inside) {
-  return is_inside ? from.to[index] : read(from, index);
-}
-
-template <class Word, class T> AU_FN T load_once(const T& item) {
-  Array<Word, sizeof(T) / sizeof(Word)> words;
-  for (usize k = 0; k < words.LEN; ++k)
-    words[k] = AU_LOAD_ONCE(reinterpret_cast<const Word*>(&item) + k);
-  return reinterpret<T>(words);
-}
-
-// The slice is a capture, so it is in global memory.
-template <class T> AU_FN T read_once(const Slice<T>& from, usize index, bool is_inside = false) {
-  if (!is_inside && index >= from.to.len) return T{};
-  if constexpr (alignof(T) >= sizeof(u64)) return load_once<u64>(from.to[index]);
-  else if constexpr (alignof(T) == sizeof(u32)) return load_once<u32>(from.to[index]);
-  else return from.to[index];
 }
 
 template <class P> AU_FN usize extent(const P& /*from*/, usize /*axis*/) { return 0; }

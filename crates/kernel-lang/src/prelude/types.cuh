@@ -138,21 +138,6 @@ template <class T> AU_FN Items<T> span(Items<T> place, usize start, usize end) {
 }
 AU_FN usize after(usize last) { return last + 1 == 0 ? last : last + 1; }
 
-// The index at a position of a loop, as in `domain.rs`.
-template <usize D>
-AU_FN Array<usize, D> locate(usize position, Array<usize, D> start, const Array<usize, D>& shape,
-                             const Array<usize, D>& reciprocals) {
-  for (usize axis = D - 1; axis > 0; --axis) {
-    const bool is_narrow = (position | shape[axis]) >> 32 == 0;
-    const usize outer =
-        is_narrow ? usize(u128(position + 1) * reciprocals[axis] >> 64) : position / shape[axis];
-    start[axis] += position - outer * shape[axis];
-    position = outer;
-  }
-  start[0] += position;
-  return start;
-}
-
 // A failed check fills in the first fault, and the generated code then returns all the way out.
 AU_FN bool check(Fault& fault, bool holds, const Fault& otherwise) {
   if (AU_LIKELY(holds)) return true;

@@ -8,6 +8,9 @@
 //! Noting which read failed, and where, takes a third of such a loop's instructions. So until its first
 //! store, a thread of `for_each`, or of a reduction that loops, notes only that one did, and then runs again to find out which. That first
 //! run also checks reads at a loop's counter only once, before the loop.
+//!
+//! A GPU's integers have 32 bits. So the first run is given up at once if an array is empty or has 2^32 elements, and
+//! otherwise finds addresses in 32 bits. There a failed read gives some element, which saves making the load conditional.
 
 use syn::{Expr, Result, ext::IdentExt, parse_quote_spanned, spanned::Spanned};
 
@@ -34,34 +37,30 @@ impl Lower {
         };
         self.note_use(array, element);
         let (slice, index) = (self.use_of(&element.expr), self.value(&element.index)?);
-        // Its length is looked up only on the way out, which saves the loop from keeping it.
-        let known = self.deferred.iter().position(|name| *name == slice.device);
         let is_own_name = slice.device == self.variables[array].device_name;
-        let check = match known {
-            _ if !is_own_name || self.deferred.len() == MOST_SLICES => "check_read".into(),
-            Some(number) => format!("defer_read<{}>", AXES * number),
-            None => {
-                self.deferred.push(slice.device.clone());
-                format!("defer_read<{}>", AXES * (self.deferred.len() - 1))
+        let number = is_own_name.then(|| self.number_of(&slice.device)).flatten();
+        // The check at a kernel's own index is usually known to hold, and then costs nothing.
+        let is_narrow = number.is_some() && !self.is_own(&element.index);
+        let check = match number {
+            Some(number) => {
+                self.deferred[number].1 |= is_narrow;
+                format!("defer_read<{}, {is_narrow}>", AXES * number)
             }
+            None => "check_read".into(),
         };
-        let arguments = format!("{}, {}", slice.device, index.device);
-        let function = if is_once && is_own_name { "read_once" } else { "read" };
-        let read = match is_own_name
-            .then(|| self.checked_ahead(&element.index, &slice.device))
-            .flatten()
-        {
-            Some(is_inside) => {
-                self.template.line(&format!("if (!{is_inside}) {{"));
-                self.check(&check, element.span(), &arguments);
-                self.template.line("}");
-                format!("au::{function}({arguments}, {is_inside})")
-            }
-            None => {
-                self.check(&check, element.span(), &arguments);
-                format!("au::{function}({arguments})")
-            }
-        };
+        let is_inside =
+            is_own_name.then(|| self.checked_ahead(&element.index, &slice.device)).flatten();
+        let (is_inside, arguments) = (
+            is_inside.as_deref().unwrap_or("false"),
+            format!("{}, {}", slice.device, index.device),
+        );
+        self.template.line(&format!("if (!{is_inside}) {{"));
+        self.check(&check, element.span(), &arguments);
+        self.template.line("}");
+        let read = format!(
+            "au::read<{}>({arguments}, {is_inside}, {is_narrow} && fault.can_rerun)",
+            is_once && is_own_name
+        );
         let (array, at) = (slice.rust, self.checked_index(index.rust, element));
         let span = crate::generated(element.span());
         let runtime = self.runtime.path(span);
@@ -70,6 +69,17 @@ impl Lower {
             false => quote::quote_spanned!(span=> #array[#at]),
         };
         Ok(Some(Lowered { rust, device: self.temporary(&read) }))
+    }
+
+    /// A slice's place among those with deferred reads, if there is room. Its length is looked up only on the way out,
+    /// which saves a loop from keeping it.
+    fn number_of(&mut self, slice: &str) -> Option<usize> {
+        let known = self.deferred.iter().position(|(name, _)| name == slice);
+        if known.is_none() && self.deferred.len() < MOST_SLICES {
+            self.deferred.push((slice.into(), false));
+            return Some(self.deferred.len() - 1);
+        }
+        known
     }
 
     /// If `index` is a loop's counter, or one cast of it, has the loop check its whole range against `slice`.
@@ -106,16 +116,25 @@ impl Lower {
             .line(&format!("if (!au::is_plain({root}) && !au::may_act(fault)) return {{}};"));
     }
 
-    /// The statement that completes a deferred fault, when the function ends.
+    /// The statements that start a function with deferred reads. One completes a deferred fault, when the function ends.
     pub(super) fn completion(&self) -> Option<String> {
         let lengths: Vec<_> = self
             .deferred
             .iter()
-            .flat_map(|slice| (0..AXES).map(move |axis| format!("au::extent({slice}, {axis})")))
+            .flat_map(|(slice, _)| {
+                (0..AXES).map(move |axis| format!("au::extent({slice}, {axis})"))
+            })
             .collect();
         let (count, lengths) = (lengths.len(), lengths.join(", "));
-        (count > 0)
-            .then(|| format!("const au::Completion<{count}> completion{{fault, {{{lengths}}}}};"))
+        let narrow = self.deferred.iter().filter(|(_, is_narrow)| *is_narrow);
+        let narrow: String =
+            narrow.map(|(slice, _)| format!(" && au::is_narrow({slice})")).collect();
+        (count > 0).then(|| {
+            format!(
+                "if (!au::may_hope(fault, true{narrow})) return {{}}; \
+                 const au::Completion<{count}> completion{{fault, {{{lengths}}}}};"
+            )
+        })
     }
 }
 

@@ -64,8 +64,8 @@ pub(crate) struct Lower {
     pub(crate) has_open_loop: bool,
     /// How many names the kernel's `|[i, j]|` has.
     axes: usize,
-    /// The C++ names of the slices that have deferred reads.
-    deferred: Vec<String>,
+    /// The C++ names of the slices that have deferred reads, and whether any is made in 32 bits.
+    deferred: Vec<(String, bool)>,
     /// How many branches and loops enclose the code being lowered.
     branches: usize,
     /// Whether a `return` precedes the code being lowered.

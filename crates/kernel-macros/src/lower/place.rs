@@ -93,7 +93,7 @@ impl Lower {
     }
 
     /// Whether an index is the kernel's own: `i`, or `[i, j]` in the order of `|[i, j]|`.
-    fn is_own(&self, index: &Expr) -> bool {
+    pub(super) fn is_own(&self, index: &Expr) -> bool {
         let role = |name| self.variable(name).map(|position| self.variables[position].role);
         match peel(index) {
             Expr::Array(axes) => {

@@ -2,15 +2,26 @@
 
 namespace au {
 
-template <bool IS_HOPEFUL, class Body> struct Calling {
-  const Body& body;
-  AU_FN auto operator()(usize position) const {
-    if constexpr (IS_HOPEFUL) return body.run_hopefully(position);
-    else return body(position);
+// A warp's share of the positions of a kernel that loops, in its first lane. Such a kernel needs
+// the registers, so a batch waits in local memory, and the state in shared.
+template <u32 THREADS, u32 BATCH, class R, class Body>
+AU_FN typename R::State fold_loops(const R& reducer, const Body& body, usize len) {
+  __shared__ typename R::State states[THREADS / LANES];
+  if (lane() == 0) states[warp()] = reducer.identity();
+  const usize stride = usize(gridDim.x) * THREADS;
+  for (usize next = usize(blockIdx.x) * THREADS + warp() * LANES; next < len;) {
+    auto values = repeat<Array<typename R::Value, BATCH>>(reducer.neutral());
+#pragma unroll 1
+    for (u32 k = 0; k < BATCH && next < len; ++k, next += stride) {
+      if (next + lane() < len) values[k] = body.run_hopefully(next + lane());
+    }
+    const auto state = merge_lanes(reducer, reducer.absorb(reducer.identity(), values));
+    if (lane() == 0) states[warp()] = reducer.merge(states[warp()], state);
   }
-};
+  return lane() == 0 ? states[warp()] : reducer.identity();
+}
 
-// Merges one state from each warp, into all the lanes of the first.
+// Merges the state of each warp's first lane, into all the lanes of the first.
 template <u32 THREADS, class R>
 AU_FN typename R::State merge_warps(const R& reducer, typename R::State state) {
   constexpr u32 WARPS = THREADS / LANES;
@@ -25,14 +36,15 @@ AU_FN typename R::State merge_warps(const R& reducer, typename R::State state) {
 // tree that the host would use.
 template <u32 THREADS, u32 BATCH, bool LOOPS, class R, class Body>
 AU_FN void reduce(const Launch& launch, u32* destination, usize len, bool folds, R reducer,
-                  Body kernel) {
+                  Body body) {
   using State = typename R::State;
-  const Calling<LOOPS, Body> body{kernel};
   __shared__ u64 taken;
   if (folds && threadIdx.x == THREADS - 1) taken = Board::take_ticket(launch);
 
   State state;
-  if constexpr (R::COMMUTES) {
+  if constexpr (R::COMMUTES && LOOPS) {
+    state = fold_loops<THREADS, BATCH>(reducer, body, len);
+  } else if constexpr (R::COMMUTES) {
     constexpr usize TILE = usize(THREADS) * BATCH;
     const usize first = blockIdx.x * TILE + threadIdx.x;
     state = fold_batches<THREADS, BATCH>(reducer, body, first, len, gridDim.x * TILE);

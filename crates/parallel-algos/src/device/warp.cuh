@@ -61,7 +61,7 @@ AU_FN typename R::State fold_batches(const R& reducer, const Body& body, usize n
     for (usize k = 0; k < BATCH; ++k) values[k] = body(next + k * WIDTH);
     state = reducer.absorb(state, values);
   }
-  if (BATCH > 1 && next < end) {
+  if (next < end) {
 #pragma unroll
     for (usize k = 0; k < BATCH; ++k) {
       values[k] = next + k * WIDTH < end ? body(next + k * WIDTH) : reducer.neutral();

@@ -63,6 +63,9 @@ fn main() {
         _ = ranks::launch(Host::available_threads(), "cg", "events")
             .inspect_err(|error| table.missing("cg", error));
     }
+    if wants_cg("threads") {
+        solvers::on_threads(&mut table, &arguments);
+    }
     if wants_cg("cuda")
         && let Err(error) = solvers::on_gpu(&mut table, &arguments)
     {

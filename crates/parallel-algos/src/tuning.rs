@@ -28,7 +28,7 @@ pub(crate) const LEAST_FOR_STREAMS: usize = 8192;
 /// stays negligible. A kernel that `loops` has enough work in fewer.
 #[inline]
 pub(crate) fn reduce_chunk(len: usize, loops: bool) -> usize {
-    (if loops { 2 } else { 16 } * root(len)).max(LANES)
+    (if loops { 1 } else { 16 } * root(len)).max(LANES)
 }
 
 // Partition, select and scan on a CPU.

@@ -1,16 +1,16 @@
 //! Builds the linear system, in kernels.
 //!
-//! Each entry gathers from the cells around its row's node, in the global order. So there are no
-//! atomics, and an entry has the same bits on whichever rank it falls.
+//! Each row gathers from the cells around its node, in the global order. So no two threads add to
+//! one entry, and it has the same bits on whichever rank it falls.
 
 use aureole::prelude::*;
 
 use crate::{
     Result,
-    element::{contains, signed_measure, stiffness},
-    matrix::{Matrix, PADDING},
+    element::{signed_measure, stiffness},
+    matrix::Matrix,
     mesh::{GHOST, Part},
-    numbering::{Around, Numbering},
+    numbering::{Lists, Numbering},
 };
 
 /// `matrix * u = load`, for the nodes off the boundary.
@@ -21,7 +21,7 @@ pub struct System<B: Backend> {
     pub(crate) roots: Field<f64, B>,
     pub(crate) load: Field<f64, B>,
     /// The node of each unknown.
-    pub(crate) unknowns: Array<u32, B>,
+    pub(crate) nodes: Array<u32, B>,
     /// The area or volume of the whole mesh.
     pub(crate) measure: f64,
 }
@@ -42,6 +42,11 @@ pub struct Rows {
 impl<B: Backend> System<B> {
     pub(crate) fn backend(&self) -> &B {
         self.load.view().backend()
+    }
+
+    /// Which rank has each unknown.
+    pub fn layout(&self) -> &Layout {
+        self.load.layout()
     }
 
     /// A copy of this rank's rows. *Collective.*
@@ -74,68 +79,87 @@ impl<B: Backend> System<B> {
         part: &Part<B, N>,
     ) -> Result<Self> {
         let Part { ids, points, flags, cells } = part;
-        let around = Around::new(dev, part)?;
-        let numbering = Numbering::new(dev, part, &around)?;
-        let (mut matrix, entry_rows) = Matrix::identity(dev, &numbering)?;
-        let (rows, unknowns) = (numbering.rows, numbering.nodes.clone());
-        drop(numbering);
+        let around = Lists::of_cells(dev, part)?;
+        let neighbours = Lists::of_neighbours(dev, part, &around)?;
+        let numbering = Numbering::new(dev, flags, &neighbours)?;
+        let (mut matrix, rows) = (Matrix::identity(dev, &numbering)?, numbering.lengths.len());
 
         let ids = ids.host()?;
-        let ids: Vec<_> = unknowns.iter().map(|&node| ids[node as usize]).collect();
+        let ids = Vec::from_iter(numbering.nodes.iter().map(|&node| ids[node as usize]));
         let layout = Layout::new(comm, &ids[..rows], &ids[rows..])?;
-        let unknowns = Array::from_vec(dev, unknowns)?;
-
-        let Around { starts, cells: around } = &around;
+        let (nodes, unknowns) =
+            (Array::from_vec(dev, numbering.nodes)?, Array::from_vec(dev, numbering.unknowns)?);
         let (mut roots, mut load) = (Field::zeros(dev, &layout)?, Field::zeros(dev, &layout)?);
-        dev.for_each(
-            rows,
-            kernel!([&unknowns, &starts, &around, &cells, &points, &mut roots, &mut load], |row| {
-                let (node, mut diagonal, mut measure) = (unknowns[row], 0.0, 0.0);
-                for k in starts[node as usize]..starts[node as usize + 1] {
+
+        // A row's entries are not at its own index, so it reaches them through atomic views.
+        let Matrix { height, ref slice_starts, ref mut columns, ref mut values, .. } = matrix;
+        let sums = kernel!(
+            [
+                height,
+                &slice_starts,
+                &nodes,
+                &cells,
+                &points,
+                &cell_starts = around.starts,
+                &around = around.items,
+                &starts = neighbours.starts,
+                &neighbours = neighbours.items,
+                &values = values.atomic(),
+                &mut roots,
+                &mut load
+            ],
+            |row| {
+                let (node, first) =
+                    (nodes[row] as usize, slice_starts[row / height] as usize + row % height);
+                let others = &neighbours[starts[node] as usize..starts[node + 1] as usize];
+                let (mut diagonal, mut all) = (0.0, 0.0);
+                for k in cell_starts[node]..cell_starts[node + 1] {
                     let cell = cells[around[k as usize] as usize];
-                    diagonal += stiffness(cell, points, node, node);
-                    measure += signed_measure(cell, points).abs();
-                }
-                roots[row] = diagonal.sqrt();
-                load[row] = measure / N as f64;
-            }),
-        )?;
-
-        roots.update()?;
-
-        let Matrix { columns, values, .. } = &mut matrix;
-        dev.for_each(
-            entry_rows.len(),
-            kernel!(
-                [
-                    &entry_rows,
-                    &columns,
-                    &unknowns,
-                    &starts,
-                    &around,
-                    &cells,
-                    &points,
-                    &roots = roots.with_ghosts()?,
-                    &mut values
-                ],
-                |entry| {
-                    if entry_rows[entry] == PADDING {
-                        return;
-                    }
-                    let (row, column) =
-                        (unknowns[entry_rows[entry] as usize], unknowns[columns[entry] as usize]);
-                    let mut sum = 0.0;
-                    for k in starts[row as usize]..starts[row as usize + 1] {
-                        let cell = cells[around[k as usize] as usize];
-                        if contains(cell, column) {
-                            sum += stiffness(cell, points, row, column);
+                    let (terms, measure) = stiffness(cell, points, node as u32);
+                    let places = places_among(others, cell);
+                    for corner in 0..N {
+                        let place = places[corner] as usize;
+                        diagonal += if cell[corner] as usize == node { terms[corner] } else { 0.0 };
+                        if place < others.len() {
+                            let value = &values[first + place * height];
+                            value.store(value.load() + terms[corner]);
                         }
                     }
-                    values[entry] =
-                        sum / (roots[entry_rows[entry] as usize] * roots[columns[entry] as usize]);
+                    all += measure;
                 }
-            ),
-        )?;
+                roots[row] = diagonal.sqrt();
+                load[row] = all / N as f64;
+            }
+        );
+        dev.for_each(rows, sums.named("assembly"))?;
+        drop(around);
+
+        roots.update()?;
+        let scaling = kernel!(
+            [
+                height,
+                &slice_starts,
+                &nodes,
+                &unknowns,
+                &roots = roots.with_ghosts()?,
+                &starts = neighbours.starts,
+                &neighbours = neighbours.items,
+                &columns = columns.atomic(),
+                &values = values.atomic()
+            ],
+            |row| {
+                let (node, mut entry) =
+                    (nodes[row] as usize, slice_starts[row / height] as usize + row % height);
+                for k in starts[node]..starts[node + 1] {
+                    let column = unknowns[neighbours[k as usize] as usize];
+                    columns[entry].store(column);
+                    values[entry]
+                        .store(values[entry].load() / (roots[row] * roots[column as usize]));
+                    entry += height;
+                }
+            }
+        );
+        dev.for_each(rows, scaling.named("scaling"))?;
 
         let own_measure = kernel!([&cells, &flags, &points], |k| {
             let cell = cells[k];
@@ -146,6 +170,18 @@ impl<B: Backend> System<B> {
             }
         });
         let measure = comm.reduce(dev, cells.len(), ReproducibleSum, own_measure)?;
-        Ok(Self { matrix, roots, load, unknowns, measure })
+        Ok(Self { matrix, roots, load, nodes, measure })
     }
+}
+
+/// Where each of a cell's corners is in a list, or else `u32::MAX`.
+#[device]
+fn places_among<const N: usize>(list: &[u32], cell: [u32; N]) -> [u32; N] {
+    let mut places = [u32::MAX; N];
+    for k in 0..list.len() {
+        for corner in 0..N {
+            places[corner] = if list[k] == cell[corner] { k as u32 } else { places[corner] };
+        }
+    }
+    places
 }

@@ -79,6 +79,12 @@ impl<'a, B: Backend> Cg<'a, B> {
         })
     }
 
+    /// What an iteration must move on this rank: a value and a column for each entry off the diagonal, and 9 passes
+    /// over a vector. The product has 2 of those, and the steps have 5 and 9 by turns.
+    pub fn bytes_per_iteration(&self) -> usize {
+        12 * self.system.matrix.nonzeros() + 9 * 8 * self.p.len()
+    }
+
     /// The latest approximation.
     pub fn solution(&self) -> &Field<f64, B> {
         &self.x
@@ -184,10 +190,4 @@ impl<'a, B: Backend> Cg<'a, B> {
             squares.named("residual"),
         )?)
     }
-}
-
-/// A value and a column for each entry off the diagonal, and 9 passes over a vector: 2 in the product, and 5 and 9 in
-/// alternate steps.
-pub(crate) fn bytes_per_iteration(rows: u64, entries: u64) -> u64 {
-    12 * entries + 9 * 8 * rows
 }

@@ -41,39 +41,26 @@ pub(crate) fn signed_measure<const N: usize>(cell: [u32; N], points: &[Point]) -
     measure_from::<N>(dot(c, cross(a, b)))
 }
 
-/// The integral over a cell of grad(phi_row) . grad(phi_column), for two of its nodes.
+/// For each corner, the integral over a cell of grad(phi_node) . grad(phi_corner); and the cell's area or volume.
 #[device]
 pub(crate) fn stiffness<const N: usize>(
     cell: [u32; N],
     points: &[Point],
-    row: u32,
-    column: u32,
-) -> f64 {
+    node: u32,
+) -> ([f64; N], f64) {
     let [a, b, c] = frame(cell, points);
     // Each gradient times the determinant. The gradients add up to zero.
     let mut normals = [[0.0; 3], cross(b, c), cross(c, a), cross(a, b)];
+    let mut own = 0;
     for corner in 1..N {
         normals[0] = sub(normals[0], normals[corner]);
-    }
-    let (mut of_row, mut of_column) = (normals[0], normals[0]);
-    for corner in 1..N {
-        if cell[corner] == row {
-            of_row = normals[corner];
-        }
-        if cell[corner] == column {
-            of_column = normals[corner];
-        }
+        own += corner * (cell[corner] == node) as usize;
     }
     let determinant = dot(c, normals[3]);
-    dot(of_row, of_column) / determinant * (measure_from::<N>(determinant).abs() / determinant)
-}
-
-/// Whether a node is one of a cell's corners.
-#[device]
-pub(crate) fn contains<const N: usize>(cell: [u32; N], node: u32) -> bool {
-    let mut found = false;
+    let measure = measure_from::<N>(determinant).abs();
+    let (factor, mut row) = (measure / determinant / determinant, [0.0; N]);
     for corner in 0..N {
-        found |= cell[corner] == node;
+        row[corner] = dot(normals[own], normals[corner]) * factor;
     }
-    found
+    (row, measure)
 }

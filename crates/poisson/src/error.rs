@@ -32,10 +32,8 @@ pub enum Error {
     TooManyCells { refine: u32, cells: f64, limit: f64 },
 
     /// So is its matrix.
-    #[error(
-        "a rank's matrix has {entries} entries, and the most is {limit}; refine less, or use more ranks"
-    )]
-    TooManyEntries { entries: usize, limit: usize },
+    #[error("a rank's matrix has more than {limit} entries; refine less, or use more ranks")]
+    TooManyEntries { limit: usize },
 
     /// The refined mesh cannot fit.
     #[error(

@@ -28,6 +28,7 @@ mod matrix;
 mod mesh;
 mod numbering;
 mod output;
+mod vtu;
 
 use std::{cell::Cell, time::Instant};
 
@@ -202,16 +203,16 @@ fn solve_on<B: Backend, const N: usize>(
     } else {
         (end.get() - since).as_secs_f64() / (iterations - untimed) as f64
     };
-    let (u, System { matrix, roots, load, unknowns, measure }) = (cg.into_solution(), system);
+    let bytes = cg.bytes_per_iteration() as u64;
+    let (u, System { matrix, roots, load, nodes: unknowns, measure }) =
+        (cg.into_solution(), system);
 
     let (ids, rows) = (&part.ids, u.layout().owned_len());
     let hash =
         kernel!([&u, &unknowns, &ids], |i| mix(u[i].to_bits() ^ mix(ids[unknowns[i] as usize])));
     let (nodes, cells) = part.count_owned()?;
-    let (nodes, cells, rows_everywhere, nonzeros, seconds_per_iteration) = comm.all_reduce(
-        (Sum, Sum, Sum, Sum, Max),
-        (nodes, cells, rows as u64, matrix.nonzeros() as u64, pace),
-    )?;
+    let (nodes, cells, rows_everywhere, bytes_per_iteration, seconds_per_iteration) =
+        comm.all_reduce((Sum, Sum, Sum, Sum, Max), (nodes, cells, rows as u64, bytes, pace))?;
     let summary = Summary {
         dim: N - 1,
         nodes,
@@ -222,7 +223,7 @@ fn solve_on<B: Backend, const N: usize>(
         u_integral: u.dot(&load)?,
         iterations,
         seconds_per_iteration,
-        bytes_per_iteration: cg::bytes_per_iteration(rows_everywhere, nonzeros),
+        bytes_per_iteration,
         solution_hash: comm.reduce(dev, rows, Sum, hash)?,
     };
 

@@ -10,6 +10,10 @@ use aureole::{Host, Threads, launched_ranks};
 use clap::Parser;
 use cli::{Failure, arguments::Arguments, run_rank};
 
+/// Set-up makes and drops many large vectors. This gives them huge pages, and reuses their memory.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
     match launched_ranks() {

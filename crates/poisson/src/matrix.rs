@@ -6,9 +6,6 @@ use aureole::{Kernel, prelude::*};
 
 use crate::{Error, Result, numbering::Numbering};
 
-/// In place of a row, marks an entry that only fills out a slice.
-pub(crate) const PADDING: u32 = u32::MAX;
-
 /// Entries are counted in 32 bits, with room to look past the last.
 const MOST_ENTRIES: usize = 4_200_000_000;
 
@@ -31,11 +28,20 @@ pub(crate) fn slice_height<B: Backend>(dev: &B) -> usize {
     }
 }
 
+/// A number of entries, if it is within the limit.
+pub(crate) fn count_entries(entries: usize) -> Result<u32> {
+    if entries > MOST_ENTRIES {
+        Err(Error::TooManyEntries { limit: MOST_ENTRIES })
+    } else {
+        Ok(entries as u32)
+    }
+}
+
 /// A unit diagonal, and the other entries as sliced ELLPACK. A slice stores the first entries of its rows, then their
 /// second, and so on, so that the rows that are worked on together are read from neighbouring addresses.
 pub(crate) struct Matrix<B: Backend> {
-    height: usize,
-    slice_starts: Array<u32, B>,
+    pub(crate) height: usize,
+    pub(crate) slice_starts: Array<u32, B>,
     pub(crate) columns: Array<u32, B>,
     pub(crate) values: Array<f64, B>,
     rows: usize,
@@ -45,42 +51,25 @@ pub(crate) struct Matrix<B: Backend> {
 }
 
 impl<B: Backend> Matrix<B> {
-    /// The identity, with the numbering's pattern, and the row of each entry.
-    pub(crate) fn identity(dev: &B, numbering: &Numbering) -> Result<(Self, Array<u32, B>)> {
-        let (height, rows) = (slice_height(dev), numbering.rows);
-        let mut slice_starts = vec![0];
-        for first in (0..rows).step_by(height) {
-            let lengths =
-                (first..rows.min(first + height)).map(|row| numbering.columns_of(row).len());
-            slice_starts.push(slice_starts[first / height] + height * lengths.max().unwrap_or(0));
+    /// The identity, with room for the numbering's rows. What they leave of a slice multiplies column 0 by zero.
+    pub(crate) fn identity(
+        dev: &B,
+        Numbering { lengths, interior_rows, .. }: &Numbering,
+    ) -> Result<Self> {
+        let (height, mut slice_starts, mut entries) = (slice_height(dev), vec![0], 0);
+        for slice in lengths.chunks(height) {
+            entries += height * slice.iter().copied().fold(0, u32::max) as usize;
+            slice_starts.push(count_entries(entries)?);
         }
-
-        // Padding multiplies column 0 by zero. A sum that starts at +0 is never -0, so adding a
-        // zero of either sign changes no bit of it.
-        let entries = slice_starts[slice_starts.len() - 1];
-        if entries > MOST_ENTRIES {
-            return Err(Error::TooManyEntries { entries, limit: MOST_ENTRIES });
-        }
-        let (mut columns, mut entry_rows, mut nonzeros) =
-            (vec![0; entries], vec![PADDING; entries], 0);
-        for row in 0..rows {
-            let places = (slice_starts[row / height] + row % height..).step_by(height);
-            for (place, &column) in places.zip(numbering.columns_of(row)) {
-                (columns[place], entry_rows[place]) = (column, row as u32);
-                nonzeros += 1;
-            }
-        }
-        let slice_starts = slice_starts.into_iter().map(|start| start as u32).collect();
-        let matrix = Self {
+        Ok(Self {
             height,
             slice_starts: Array::from_vec(dev, slice_starts)?,
-            columns: Array::from_vec(dev, columns)?,
+            columns: Array::zeros(dev, entries)?,
             values: Array::zeros(dev, entries)?,
-            rows,
-            interior_rows: numbering.interior_rows,
-            nonzeros,
-        };
-        Ok((matrix, Array::from_vec(dev, entry_rows)?))
+            rows: lengths.len(),
+            interior_rows: *interior_rows,
+            nonzeros: lengths.iter().map(|&len| len as usize).sum(),
+        })
     }
 
     pub(crate) fn nonzeros(&self) -> usize {

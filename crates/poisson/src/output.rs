@@ -1,13 +1,7 @@
-//! The whole mesh and solution on one rank, and its VTU form.
-
-use std::io::{self, Write};
+//! The whole mesh and solution on one rank.
 
 use aureole::prelude::*;
 use bytemuck::{Pod, Zeroable};
-use vtkio::model::{
-    Attribute, Attributes, ByteOrder, CellType, Cells, DataSet, UnstructuredGridPiece, Version,
-    VertexNumbers, Vtk,
-};
 
 use crate::{
     Result,
@@ -54,13 +48,13 @@ impl Grid {
             part.owned_nodes()?.map(|k| Node { id: ids[k], point: points[k], u: values[k] });
         let nodes = comm.exchange([(0, nodes.collect())])?;
 
-        let cells = part.owned_cells()?.flat_map(|mut cell| {
+        let cells = part.owned_cells()?.map(|mut cell| {
             if signed_measure(cell, points) < 0.0 {
                 cell.swap(0, 1);
             }
             cell.map(|node| ids[node as usize])
         });
-        let cells = comm.exchange([(0, cells.collect())])?;
+        let cells = comm.exchange([(0, Vec::from_iter(cells).into_flattened())])?;
         if comm.rank() != 0 {
             return Ok(None);
         }
@@ -71,7 +65,7 @@ impl Grid {
             u: vec![0.0; count],
             ranks: vec![0; count],
             corners: N,
-            cells: cells.into_iter().flat_map(|(_, cells)| cells).collect(),
+            cells: Vec::from_iter(cells.into_iter().map(|(_, cells)| cells)).concat(),
         };
         for (rank, nodes) in nodes {
             for Node { id, point, u } in nodes {
@@ -80,37 +74,5 @@ impl Grid {
             }
         }
         Ok(Some(grid))
-    }
-
-    /// Writes a VTK unstructured grid, with `u` and `rank` on the points. A cell has the `rank` of
-    /// its first point, which shows the parts with sharp edges.
-    pub fn write_vtu(self, writer: impl Write) -> io::Result<()> {
-        let Self { points, u, ranks, corners, cells } = self;
-        let count = cells.len() / corners;
-        let cell_ranks: Vec<_> =
-            cells.chunks(corners).map(|cell| ranks[cell[0] as usize]).collect();
-        let offsets = (1..=count).map(|cell| (cell * corners) as u64).collect();
-        let piece = UnstructuredGridPiece {
-            points: points.into_flattened().into(),
-            cells: Cells {
-                cell_verts: VertexNumbers::XML { connectivity: cells, offsets },
-                types: vec![if corners == 3 { CellType::Triangle } else { CellType::Tetra }; count],
-            },
-            data: Attributes {
-                point: vec![
-                    Attribute::scalars("u", 1).with_data(u),
-                    Attribute::generic("rank", 1).with_data(ranks),
-                ],
-                cell: vec![Attribute::generic("rank", 1).with_data(cell_ranks)],
-            },
-        };
-        let file = Vtk {
-            version: Version::XML { major: 1, minor: 0 },
-            title: String::new(),
-            byte_order: ByteOrder::LittleEndian,
-            data: DataSet::inline(piece),
-            file_path: None,
-        };
-        file.write_xml(writer).map_err(|error| io::Error::other(error.to_string()))
     }
 }

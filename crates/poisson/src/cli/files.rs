@@ -29,10 +29,10 @@ pub fn check_output(path: &Path) -> Result<(), Failure> {
     draft_beside(path).map(drop).map_err(|error| cannot_write(path, error.kind()))
 }
 
-pub fn write_output(path: &Path, grid: Grid) -> Result<(), Failure> {
+pub fn write_output(path: &Path, grid: &Grid) -> Result<(), Failure> {
     let write = || -> io::Result<()> {
         let draft = draft_beside(path)?;
-        let mut writer = BufWriter::new(draft.as_file());
+        let mut writer = BufWriter::with_capacity(1 << 20, draft.as_file());
         grid.write_vtu(&mut writer)?;
         writer.into_inner().map_err(io::IntoInnerError::into_error)?.sync_all()?;
         draft.persist(path)?;

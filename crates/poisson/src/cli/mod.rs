@@ -60,7 +60,7 @@ fn run_on(
 
     if let Some((path, grid)) = arguments.out.as_deref().zip(solution.grid) {
         spinner.show(Progress::Stage("writing"));
-        files::write_output(path, grid)?;
+        files::write_output(path, &grid)?;
     }
     drop(spinner);
     if is_root && arguments.json {

@@ -86,8 +86,11 @@ pub(crate) fn share(team: &Team, kernel: u64, units: usize, items: usize, run: R
         }
         let (start, was_slow) = (Instant::now(), pace == Pace::Long(Duration::MAX));
         let worth_sharing = OFFER + OFFER_A_THREAD * team.threads() as u32;
-        let (sample, ahead) = estimate(units, items, worth_sharing, start, run);
-        let ahead = if was_slow { Duration::MAX } else { ahead };
+        let (sample, ahead) = if was_slow {
+            (0, Duration::MAX)
+        } else {
+            estimate(units, items, worth_sharing, start, run)
+        };
         let is_shared = ahead >= worth_sharing;
         if is_shared {
             spread(team, ahead, sample..units, run)
@@ -132,7 +135,7 @@ fn estimate(
     (first + second, time(first..first + second, Instant::now()).1)
 }
 
-/// Shares units that would take one thread the time `work`.
+/// Shares the `rest` of a loop, which would take one thread the time `work`.
 fn spread(team: &Team, work: Duration, mut rest: Range<usize>, run: Run<'_>) {
     let most = MOST_PIECES.min(rest.len().div_ceil(team.threads()));
     let pieces = (work.div_duration_f64(PIECE) as usize / team.threads()).clamp(1, most);

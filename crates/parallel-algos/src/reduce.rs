@@ -135,12 +135,12 @@ unsafe fn on_device<L: Delivers<A> + ?Sized, A, T: Value, R: Reducer<T>, K: Inde
     // The calls of a kernel that loops do not overlap, so they are better spread over more threads.
     let blocks = len
         .div_ceil(REDUCE_THREADS as usize * if K::LOOPS { 1 } else { batch })
-        .min(REDUCE_BLOCKS * backend.shape().processors);
-    // The two merge in the same tree as long as the last block has a thread for each state.
-    const { assert!(HOST_FOLD_WORDS <= REDUCE_THREADS as usize) };
+        .min(REDUCE_BLOCKS * backend.shape().processors)
+        .min(REDUCE_THREADS as usize);
     let host_folds = L::WAITS && blocks * words <= HOST_FOLD_WORDS;
     let folds = blocks > 1 && !host_folds;
-    let (posted, board) = if folds { (1, board_bytes(blocks, words)) } else { (blocks, 0) };
+    let (posted, board) =
+        if folds { (1, board_bytes(REDUCE_THREADS as usize, words)) } else { (blocks, 0) };
 
     let launch = |destination, reply: &mut [u32]| {
         let common = (Address(destination), by_value(len), by_value(folds));

@@ -13,7 +13,6 @@ struct Board {
   volatile u64* words;
   u32 ticket;
   u32 tag;
-  u32 slots;
 
   // One thread of every block calls this, or of none.
   static AU_FN u64 take_ticket(const Launch& launch) {
@@ -22,33 +21,30 @@ struct Board {
     return taken;
   }
 
-  // Given the number of slots, it keeps their first words together, and then their second. A warp
-  // then reads many large values in few transactions.
-  AU_FN Board(const Launch& launch, u64 taken, u32 slots = 0)
-      : words(launch.board + COUNTER_WORDS),
-        ticket(u32(taken)),
-        tag(u32(taken >> 32) + 1),
-        slots(slots) {}
+  AU_FN Board(const Launch& launch, u64 taken)
+      : words(launch.board + COUNTER_WORDS), ticket(u32(taken)), tag(u32(taken >> 32) + 1) {}
 
-  template <class T> AU_FN volatile u64& word_of(usize slot, u32 k) const {
-    return words[slots == 0 ? slot * WORDS<T> + k : usize(k) * slots + slot];
+  // With a number of SLOTS, their first words are together, and then their second. A warp then
+  // reads many large values in few transactions.
+  template <u32 SLOTS, class T> AU_FN volatile u64& word_of(usize slot, u32 k) const {
+    return (words + (SLOTS == 0 ? slot * WORDS<T> : slot))[SLOTS == 0 ? k : k * SLOTS];
   }
 
   // One thread calls this, once for each slot.
-  template <class T> AU_FN void publish(usize slot, T value) const {
+  template <class T, u32 SLOTS = 0> AU_FN void publish(usize slot, T value) const {
     map_words(value, [&](u32 k, u32 word) {
-      word_of<T>(slot, k) = u64(tag) << 32 | word;
+      word_of<SLOTS, T>(slot, k) = u64(tag) << 32 | word;
       return word;
     });
   }
 
   // Returns whether the slot has been published. Until then, `value` is given no meaning.
-  template <class T> AU_FN bool try_read(usize slot, T& value) const {
+  template <class T, u32 SLOTS = 0> AU_FN bool try_read(usize slot, T& value) const {
     u32 read[WORDS<T>];
     bool is_whole = true;
 #pragma unroll
     for (u32 k = 0; k < WORDS<T>; ++k) {
-      const u64 word = word_of<T>(slot, k);
+      const u64 word = word_of<SLOTS, T>(slot, k);
       is_whole &= u32(word >> 32) == tag;
       read[k] = u32(word);
     }
@@ -56,9 +52,9 @@ struct Board {
     return is_whole;
   }
 
-  template <class T> AU_FN T await(usize slot) const {
+  template <class T, u32 SLOTS = 0> AU_FN T await(usize slot) const {
     T value;
-    while (!try_read(slot, value)) {
+    while (!try_read<T, SLOTS>(slot, value)) {
     }
     return value;
   }

@@ -33,7 +33,7 @@ AU_FN typename R::State merge_warps(const R& reducer, typename R::State state) {
 
 // Every position has a fixed thread and every merge a fixed place, so the result repeats. Each
 // block posts its state to the host; or if `folds`, the last one to start merges them all, in the
-// tree that the host would use.
+// tree that the host would use. It has a thread for each.
 template <u32 THREADS, u32 BATCH, bool LOOPS, class R, class Body>
 AU_FN void reduce(const Launch& launch, u32* destination, usize len, bool folds, R reducer,
                   Body body) {
@@ -57,17 +57,11 @@ AU_FN void reduce(const Launch& launch, u32* destination, usize len, bool folds,
   state = merge_warps<THREADS>(reducer, state);
 
   if (folds) {
-    AU_ASSUME(gridDim.x > 0);
-    const Board board(launch, taken, gridDim.x);
-    if (threadIdx.x == 0) board.publish(blockIdx.x, state);
+    const Board board(launch, taken);
+    if (threadIdx.x == 0) board.publish<State, THREADS>(blockIdx.x, state);
     if (board.ticket != gridDim.x - 1) return;
     __syncthreads();
-    const u32 each = (gridDim.x - 1) / THREADS + 1;
-    state = reducer.identity();
-    for (u32 block = threadIdx.x * each; block < min(gridDim.x, (threadIdx.x + 1) * each);
-         ++block) {
-      state = reducer.merge(state, board.await<State>(block));
-    }
+    state = threadIdx.x < gridDim.x ? board.await<State, THREADS>(threadIdx.x) : reducer.identity();
     state = merge_warps<THREADS>(reducer, merge_lanes(reducer, state));
   }
   if (warp() == 0) deliver(launch, destination, reducer, state, folds ? 0 : blockIdx.x);

@@ -31,10 +31,6 @@ use rayon::ThreadPool;
 
 /// How long a helper that has done its share leaves the others alone. A look would only slow a short loop.
 const GRACE: Duration = Duration::from_micros(1);
-/// In a longer loop, each thread leaves them alone for this part of the time that its own share took. A piece that is
-/// taken must come from another core's cache, and go back there in the next loop.
-const GRACE_SHARE: u32 = 4;
-const MOST_GRACE: Duration = Duration::from_micros(50);
 /// How long a helper looks for the next loop.
 const LINGER: Duration = Duration::from_micros(200);
 /// After this long a wait lets other threads run, in case there are more than cores.
@@ -119,16 +115,9 @@ impl Team {
             let board = self.board.clone();
             self.pool.spawn(|| board.help());
         }
-        let is_finished = |share: &Share| share.finished.load(Acquire) == end;
-        let grace = board.take_own(0, end);
-        if !grace.is_some_and(|grace| {
-            wait_until(grace, || board.shares.iter().all(|share| is_finished(share)))
-        }) {
-            (1..self.threads()).for_each(|share| board.take_from(share, end));
-            board
-                .shares
-                .iter()
-                .for_each(|share| _ = wait_until(Duration::MAX, || is_finished(share)));
+        (0..self.threads()).for_each(|share| board.take_from(share, end));
+        for share in &board.shares {
+            wait_until(Duration::MAX, || share.finished.load(Acquire) == end);
         }
         if board.has_panicked.load(Relaxed) {
             board.has_panicked.store(false, Relaxed);
@@ -168,13 +157,6 @@ impl Board {
         }
     }
 
-    /// Does a thread's own share. If that had several pieces, returns how long it should leave the others alone.
-    fn take_own(&self, share: usize, end: u64) -> Option<Duration> {
-        let start = (self.shares[share].taken.load(Relaxed) + 1 < end).then(Instant::now);
-        self.take_from(share, end);
-        start.map(|start| (start.elapsed() / GRACE_SHARE).min(MOST_GRACE))
-    }
-
     /// Counts one more helper as awake, unless all are.
     fn enlist(&self) -> bool {
         let one_more = |awake| (awake + 1 < self.shares.len()).then_some(awake + 1);
@@ -191,9 +173,9 @@ impl Board {
         let home = 1 + rayon::current_thread_index().expect("this is a thread of the pool");
         loop {
             let end = self.offer.end.load(SeqCst);
-            let grace = self.take_own(home, end).unwrap_or_default().max(GRACE);
+            self.take_from(home, end);
             let has_new_offer = || self.offer.end.load(SeqCst) != end;
-            if wait_until(grace, has_new_offer) {
+            if wait_until(GRACE, has_new_offer) {
                 continue;
             }
             (home + 1..self.shares.len())

@@ -18,7 +18,7 @@ use crate::{
     native::{Scratch, fold, merge_all},
     reducer::OnDevice,
     tuning::{
-        HOST_FOLD_WORDS, REDUCE_BLOCKS, REDUCE_THREADS, board_bytes, reduce_batch, reduce_chunk,
+        HOST_FOLD_WORDS, REDUCE_THREADS, board_bytes, reduce_batch, reduce_blocks, reduce_chunk,
     },
 };
 
@@ -135,7 +135,7 @@ unsafe fn on_device<L: Delivers<A> + ?Sized, A, T: Value, R: Reducer<T>, K: Inde
     // The calls of a kernel that loops do not overlap, so they are better spread over more threads.
     let blocks = len
         .div_ceil(REDUCE_THREADS as usize * if K::LOOPS { 1 } else { batch })
-        .min(REDUCE_BLOCKS * backend.shape().processors)
+        .min(reduce_blocks(words, K::LOOPS) * backend.shape().processors)
         .min(REDUCE_THREADS as usize);
     let host_folds = L::WAITS && blocks * words <= HOST_FOLD_WORDS;
     let folds = blocks > 1 && !host_folds;
@@ -171,5 +171,6 @@ impl<T: Value, R: Reducer<T>, K: IndexBody<T>> Skeleton for Reduce<T, R, K> {
     const THREADS: u32 = REDUCE_THREADS;
     const CONSTANTS: &'static [usize] =
         &[reduce_batch(size_of::<T>(), R::COMMUTES), K::LOOPS as usize];
-    const RESIDENT_BLOCKS: Option<u32> = if K::LOOPS { Some(REDUCE_BLOCKS as u32) } else { None };
+    const RESIDENT_BLOCKS: Option<u32> =
+        if K::LOOPS { Some(reduce_blocks(R::State::WORDS, true) as u32) } else { None };
 }

@@ -94,7 +94,12 @@ pub(crate) const fn reduce_batch(value_bytes: usize, commutes: bool) -> usize {
 
 /// Blocks for each multiprocessor. At 2^28 items on an H200, 2 take 481 µs for a sum and 485 for a sum, a
 /// minimum and a maximum. With 4, which do not all fit at once, the latter takes 533.
-pub(crate) const REDUCE_BLOCKS: usize = 2;
+///
+/// A kernel that `loops` needs the registers of two threads if it has a large state beside it. With the state in shared
+/// memory the solver's product is no faster on an H100, and with it in local memory, 30% slower.
+pub(crate) const fn reduce_blocks(state_words: usize, loops: bool) -> usize {
+    if loops && state_words > 16 { 1 } else { 2 }
+}
 
 /// Up to this many words, the blocks post their states and the host merges them. On an H200 that saves 1 to
 /// 2 µs for 100 words, and costs 2 for 768.

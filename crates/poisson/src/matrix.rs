@@ -13,7 +13,7 @@ const MOST_ENTRIES: usize = 4_200_000_000;
 const CPU_HEIGHT: usize = 8;
 
 /// A GPU's thread asks for this many entries at once, so that its waits overlap.
-const GPU_DEPTH: usize = 7;
+const GPU_DEPTH: usize = 14;
 
 /// What a thread's rows add to the two dot products, and how that is summed.
 type Terms<const ROWS: usize> = ([f64; ROWS], [f64; ROWS]);

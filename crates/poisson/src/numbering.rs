@@ -11,8 +11,8 @@ use crate::{
 };
 
 /// Rows are sorted by length within windows of this many slices, so that a slice needs little
-/// padding while its rows stay close in the mesh.
-const SLICES_IN_A_WINDOW: usize = 8;
+/// padding while its rows stay close in the mesh. With a prime, the longest do not keep falling to the same warps.
+const SLICES_IN_A_WINDOW: usize = 7;
 
 /// A rising list for each of this rank's free nodes. Node `v` has `items[starts[v]..starts[v + 1]]`.
 pub(crate) struct Lists<B: Backend> {

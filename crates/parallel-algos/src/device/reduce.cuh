@@ -2,26 +2,22 @@
 
 namespace au {
 
-// A warp's share of the positions of a kernel that loops, in its first lane. Such a kernel needs
-// the registers, so a batch waits in local memory, and the state in shared.
-template <u32 THREADS, u32 BATCH, class R, class Body>
-AU_FN typename R::State fold_loops(const R& reducer, const Body& body, usize len) {
-  __shared__ typename R::State states[THREADS / LANES];
-  if (lane() == 0) states[warp()] = reducer.identity();
+// This thread's share of the positions of a kernel that loops, one at a time.
+template <u32 THREADS, class R, class Body>
+AU_FN typename R::State fold_loops(const R& reducer, const Body& body, usize len, bool falls) {
   const usize stride = usize(gridDim.x) * THREADS;
-  for (usize next = usize(blockIdx.x) * THREADS + warp() * LANES; next < len;) {
-    auto values = repeat<Array<typename R::Value, BATCH>>(reducer.neutral());
+  const usize first = usize(blockIdx.x) * THREADS + threadIdx.x;
+  auto state = reducer.identity();
+  usize next = falls ? first + (len - 1) / stride * stride : first;
+  if (falls && next >= len) next -= stride;
 #pragma unroll 1
-    for (u32 k = 0; k < BATCH && next < len; ++k, next += stride) {
-      if (next + lane() < len) values[k] = body.run_hopefully(next + lane());
-    }
-    const auto state = merge_lanes(reducer, reducer.absorb(reducer.identity(), values));
-    if (lane() == 0) states[warp()] = reducer.merge(states[warp()], state);
+  for (; next < len; next += falls ? -stride : stride) {
+    state = reducer.absorb(state, Array<typename R::Value, 1>{{body.run_hopefully(next)}});
   }
-  return lane() == 0 ? states[warp()] : reducer.identity();
+  return state;
 }
 
-// Merges the state of each warp's first lane, into all the lanes of the first.
+// Merges one state from each warp, into all the lanes of the first.
 template <u32 THREADS, class R>
 AU_FN typename R::State merge_warps(const R& reducer, typename R::State state) {
   constexpr u32 WARPS = THREADS / LANES;
@@ -32,24 +28,34 @@ AU_FN typename R::State merge_warps(const R& reducer, typename R::State state) {
 }
 
 // Every position has a fixed thread and every merge a fixed place, so the result repeats. Each
-// block posts its state to the host; or if `folds`, the last one to start merges them all, in the
-// tree that the host would use. It has a thread for each.
+// block posts its state to the host; or if `folds`, the last one to take a ticket merges them all,
+// in the tree that the host would use. It has a thread for each.
 template <u32 THREADS, u32 BATCH, bool LOOPS, class R, class Body>
 AU_FN void reduce(const Launch& launch, u32* destination, usize len, bool folds, R reducer,
                   Body body) {
   using State = typename R::State;
   __shared__ u64 taken;
-  if (folds && threadIdx.x == THREADS - 1) taken = Board::take_ticket(launch);
+  const auto take_ticket = [&] {
+    if (folds && threadIdx.x == THREADS - 1) taken = Board::take_ticket(launch);
+  };
 
   State state;
   if constexpr (R::COMMUTES && LOOPS) {
-    state = fold_loops<THREADS, BATCH>(reducer, body, len);
+    // Where the order cannot matter, launches go up and down by turns. Each then starts with what
+    // the last has left in the cache. The count stays still until all blocks have their tickets.
+    const bool falls = IS_EXACT<R> && folds && len > usize(gridDim.x) * THREADS &&
+                       Board::launches(launch) % 2 == 1;
+    state = fold_loops<THREADS>(reducer, body, len, falls);
+    take_ticket();
+    state = merge_lanes(reducer, state);
   } else if constexpr (R::COMMUTES) {
+    take_ticket();
     constexpr usize TILE = usize(THREADS) * BATCH;
     const usize first = blockIdx.x * TILE + threadIdx.x;
     state = fold_batches<THREADS, BATCH>(reducer, body, first, len, gridDim.x * TILE);
     state = merge_lanes(reducer, state);
   } else {
+    take_ticket();
     const usize share = ((len - 1) / (usize(gridDim.x) * THREADS * BATCH) + 1) * LANES * BATCH;
     const usize first = (usize(blockIdx.x) * (THREADS / LANES) + warp()) * share;
     state = fold_range<BATCH>(reducer, body, first, min(len, first + share));

@@ -6,10 +6,9 @@ namespace au {
 template <u32 THREADS, class R, class Body>
 AU_FN typename R::State fold_loops(const R& reducer, const Body& body, usize len, bool falls) {
   const usize stride = usize(gridDim.x) * THREADS;
-  const usize first = usize(blockIdx.x) * THREADS + threadIdx.x;
+  usize next = usize(blockIdx.x) * THREADS + threadIdx.x;
+  while (falls && next + stride < len) next += stride;
   auto state = reducer.identity();
-  usize next = falls ? first + (len - 1) / stride * stride : first;
-  if (falls && next >= len) next -= stride;
 #pragma unroll 1
   for (; next < len; next += falls ? -stride : stride) {
     state = reducer.absorb(state, Array<typename R::Value, 1>{{body.run_hopefully(next)}});

@@ -21,10 +21,6 @@ struct Board {
     return taken;
   }
 
-  static AU_FN u32 launches(const Launch& launch) {
-    return *static_cast<volatile u64*>(launch.board) >> 32;
-  }
-
   AU_FN Board(const Launch& launch, u64 taken)
       : words(launch.board + COUNTER_WORDS), ticket(u32(taken)), tag(u32(taken >> 32) + 1) {}
 

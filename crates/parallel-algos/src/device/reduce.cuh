@@ -4,13 +4,11 @@ namespace au {
 
 // This thread's share of the positions of a kernel that loops, one at a time.
 template <u32 THREADS, class R, class Body>
-AU_FN typename R::State fold_loops(const R& reducer, const Body& body, usize len, bool falls) {
+AU_FN typename R::State fold_loops(const R& reducer, const Body& body, usize len) {
   const usize stride = usize(gridDim.x) * THREADS;
-  usize next = usize(blockIdx.x) * THREADS + threadIdx.x;
-  while (falls && next + stride < len) next += stride;
   auto state = reducer.identity();
 #pragma unroll 1
-  for (; next < len; next += falls ? -stride : stride) {
+  for (usize next = usize(blockIdx.x) * THREADS + threadIdx.x; next < len; next += stride) {
     state = reducer.absorb(state, Array<typename R::Value, 1>{{body.run_hopefully(next)}});
   }
   return state;
@@ -27,34 +25,24 @@ AU_FN typename R::State merge_warps(const R& reducer, typename R::State state) {
 }
 
 // Every position has a fixed thread and every merge a fixed place, so the result repeats. Each
-// block posts its state to the host; or if `folds`, the last one to take a ticket merges them all,
+// block posts its state to the host; or if `folds`, the last one to start merges them all,
 // in the tree that the host would use. It has a thread for each.
 template <u32 THREADS, u32 BATCH, bool LOOPS, class R, class Body>
 AU_FN void reduce(const Launch& launch, u32* destination, usize len, bool folds, R reducer,
                   Body body) {
   using State = typename R::State;
   __shared__ u64 taken;
-  const auto take_ticket = [&] {
-    if (folds && threadIdx.x == THREADS - 1) taken = Board::take_ticket(launch);
-  };
+  if (folds && threadIdx.x == THREADS - 1) taken = Board::take_ticket(launch);
 
   State state;
   if constexpr (R::COMMUTES && LOOPS) {
-    // Where the order cannot matter, launches go up and down by turns. Each then starts with what
-    // the last has left in the cache. The count stays still until all blocks have their tickets.
-    const bool falls = IS_EXACT<R> && folds && len > usize(gridDim.x) * THREADS &&
-                       Board::launches(launch) % 2 == 1;
-    state = fold_loops<THREADS>(reducer, body, len, falls);
-    take_ticket();
-    state = merge_lanes(reducer, state);
+    state = merge_lanes(reducer, fold_loops<THREADS>(reducer, body, len));
   } else if constexpr (R::COMMUTES) {
-    take_ticket();
     constexpr usize TILE = usize(THREADS) * BATCH;
     const usize first = blockIdx.x * TILE + threadIdx.x;
     state = fold_batches<THREADS, BATCH>(reducer, body, first, len, gridDim.x * TILE);
     state = merge_lanes(reducer, state);
   } else {
-    take_ticket();
     const usize share = ((len - 1) / (usize(gridDim.x) * THREADS * BATCH) + 1) * LANES * BATCH;
     const usize first = (usize(blockIdx.x) * (THREADS / LANES) + warp()) * share;
     state = fold_range<BATCH>(reducer, body, first, min(len, first + share));

@@ -120,13 +120,11 @@ template <class H, class... R> AU_FN Each<H, R...> each(H head, R... tail) {
   return {head, each(tail...)};
 }
 
-// Whether a reducer is `Binned`; whether it or some part of it is; and whether all of it is.
+// Whether a reducer is `Binned`; and whether it or a part of it is.
 template <class R> constexpr bool IS_BINNED = false;
 template <class R, auto J, auto A, auto C> constexpr bool IS_BINNED<Binned<R, J, A, C>> = true;
 template <class R> constexpr bool IS_BINNED<Starting<R>> = IS_BINNED<R>;
 template <class R> constexpr bool HAS_BINS = IS_BINNED<R>;
 template <class... R> constexpr bool HAS_BINS<Each<R...>> = (HAS_BINS<R> || ...);
-template <class R> constexpr bool IS_EXACT = IS_BINNED<R>;
-template <class... R> constexpr bool IS_EXACT<Each<R...>> = (IS_EXACT<R> && ...);
 
 }  // namespace au

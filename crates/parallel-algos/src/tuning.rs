@@ -15,6 +15,15 @@ fn root(len: usize) -> usize {
 /// 2^16 `i32`s takes 6.0 µs on one EPYC core, in place of 2.7.
 pub(crate) const LANES: usize = 32;
 
+/// The lanes for a user's states of this size, so that they fill no more than half of the registers.
+pub(crate) const fn lanes_for(state_bytes: usize) -> usize {
+    match 256 / state_bytes {
+        0 => 1,
+        fit @ 1..LANES => 1 << fit.ilog2(),
+        _ => LANES,
+    }
+}
+
 /// A long range is read in this many places at once, since a core asks for only so many lines ahead of each. On 2
 /// Zen 3 cores a minimum of 2^26 items takes up to 30% less than with one, and 23% less with two; prefetching
 /// besides costs 10%. A reduction takes two rows from each in turn. With one row, a kernel that reads eight arrays is

@@ -55,18 +55,21 @@ pub(crate) unsafe fn fold<T: Value, R: Reducer<T>, K: IndexBody<T>>(
                     if let Some(array) = body.address().filter(|_| R::ENDS_BLOCKS) {
                         read_ahead(array.at(first), LANES);
                     }
-                    for lane in 0..LANES {
-                        let k = row * LANES + lane;
-                        hint::assert_unchecked(k < BLOCK);
-                        let value = if is_direct {
-                            body.call(first + lane)
-                        } else {
-                            values[k].assume_init_read()
-                        };
-                        if is_direct {
-                            reducer.keep(&mut lanes, k, &value);
+                    for turn in 0..LANES / R::WIDTH {
+                        for lane in 0..R::WIDTH {
+                            let lane = turn * R::WIDTH + lane;
+                            let k = row * LANES + lane;
+                            hint::assert_unchecked(k < BLOCK);
+                            let value = if is_direct {
+                                body.call(first + lane)
+                            } else {
+                                values[k].assume_init_read()
+                            };
+                            if is_direct {
+                                reducer.keep(&mut lanes, k, &value);
+                            }
+                            reducer.put(&mut lanes, lane, value);
                         }
-                        reducer.put(&mut lanes, lane, value);
                     }
                     reducer.end_row(&mut lanes);
                     (first, step) = (first + step, stride - step);

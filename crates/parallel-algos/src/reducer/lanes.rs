@@ -34,11 +34,17 @@ impl<S: Copy> Row<S> {
     /// Merges the lanes in any order.
     #[inline(always)]
     pub(super) fn fold(&self, merge: impl Fn(S, S) -> S) -> S {
+        self.fold_first(LANES, merge)
+    }
+
+    /// The same for a power of two of them.
+    #[inline(always)]
+    pub(super) fn fold_first(&self, width: usize, merge: impl Fn(S, S) -> S) -> S {
         let Self(lanes) = &mut self.spilled();
         halve(
             #[inline(always)]
             |half| {
-                for lane in 0..half {
+                for lane in 0..if half < width { half } else { 0 } {
                     lanes[lane] = merge(lanes[lane], lanes[lane + half]);
                 }
             },

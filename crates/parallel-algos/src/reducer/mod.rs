@@ -59,6 +59,10 @@ pub unsafe trait Reducer<T: Value>: Copy + Sync {
     #[doc(hidden)]
     type Lanes;
 
+    /// The lanes that it tells apart. A row goes through them in turns.
+    #[doc(hidden)]
+    const WIDTH: usize = crate::tuning::LANES;
+
     #[doc(hidden)]
     fn open(&self) -> Self::Lanes;
 

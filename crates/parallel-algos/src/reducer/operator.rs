@@ -7,7 +7,7 @@ use aureole_kernel_lang::{
 use aureole_memory_core::Element;
 
 use super::{Operation, Reducer, lanes::Row};
-use crate::tuning::LANES;
+use crate::tuning::{LANES, lanes_for};
 
 /// An associative operator with its identity, for reductions and scans. It need not commute: `a` always
 /// stands for earlier items than `b`.
@@ -72,6 +72,7 @@ unsafe impl<T: Element, K: PureKernel<(T, T), T>, const C: bool> Reducer<T> for 
     }
 
     type Lanes = Row<T>;
+    const WIDTH: usize = lanes_for(size_of::<T>());
 
     #[inline(always)]
     fn open(&self) -> Row<T> {
@@ -80,12 +81,14 @@ unsafe impl<T: Element, K: PureKernel<(T, T), T>, const C: bool> Reducer<T> for 
 
     #[inline(always)]
     fn put(&self, Row(lanes): &mut Row<T>, lane: usize, value: T) {
+        let lane = lane % Self::WIDTH;
         lanes[lane] = self.merge(lanes[lane], value);
     }
 
     #[inline(always)]
     fn close(&self, lanes: &mut Row<T>) -> T {
-        lanes.fold(
+        lanes.fold_first(
+            Self::WIDTH,
             #[inline(always)]
             |a, b| self.merge(a, b),
         )

@@ -68,6 +68,7 @@ unsafe impl<T: Value, V: Answer, R: Reducer<T, Output = V>> Reducer<T> for Start
     }
 
     type Lanes = R::Lanes;
+    const WIDTH: usize = R::WIDTH;
 
     #[inline(always)]
     fn open(&self) -> R::Lanes {

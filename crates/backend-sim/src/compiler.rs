@@ -34,7 +34,8 @@ const HEADER: &str = include_str!("simulator.h");
 
 /// Fibers switch stacks with `_longjmp`, which the two protections that are turned off refuse.
 const OPTIONS: &str = "-std=c++17 -O1 -shared -fPIC -fvisibility=hidden -ffp-contract=off \
-                       -fno-strict-aliasing -U_FORTIFY_SOURCE -fcf-protection=none";
+                       -fno-strict-aliasing -U_FORTIFY_SOURCE -fcf-protection=none \
+                       -pipe -fno-exceptions -fno-asynchronous-unwind-tables";
 
 fn command() -> OsString {
     env::var_os("CXX").unwrap_or("c++".into())

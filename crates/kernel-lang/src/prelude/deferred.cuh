@@ -119,8 +119,7 @@ AU_FN auto read(const P& from, I index, bool /*is_inside*/, bool /*is_narrow*/) 
 }
 template <bool IS_ONCE, class T>
 AU_FN T read(const Slice<T>& from, usize index, bool is_inside, bool is_narrow) {
-  if (is_narrow)
-    return load_item<IS_ONCE>(from.to[is_inside ? u32(index) : below(index, from.to.len)]);
+  if (is_narrow) return load_item<IS_ONCE>(from.to[below(index, from.to.len)]);
   return is_inside || index < from.to.len ? load_item<IS_ONCE>(from.to[index]) : T{};
 }
 template <bool IS_ONCE, class T, usize D>

@@ -39,8 +39,10 @@ impl Lower {
         let (slice, index) = (self.use_of(&element.expr), self.value(&element.index)?);
         let is_own_name = slice.device == self.variables[array].device_name;
         let number = is_own_name.then(|| self.number_of(&slice.device)).flatten();
-        // The check at a kernel's own index is usually known to hold, and then costs nothing.
-        let is_narrow = number.is_some() && !self.is_own(&element.index);
+        let is_inside =
+            is_own_name.then(|| self.checked_ahead(&element.index, &slice.device)).flatten();
+        // A check that is made ahead, or at the kernel's own index, costs next to nothing as it is.
+        let is_narrow = number.is_some() && is_inside.is_none() && !self.is_own(&element.index);
         let check = match number {
             Some(number) => {
                 self.deferred[number].1 |= is_narrow;
@@ -48,8 +50,6 @@ impl Lower {
             }
             None => "check_read".into(),
         };
-        let is_inside =
-            is_own_name.then(|| self.checked_ahead(&element.index, &slice.device)).flatten();
         let (is_inside, arguments) = (
             is_inside.as_deref().unwrap_or("false"),
             format!("{}, {}", slice.device, index.device),

@@ -48,6 +48,8 @@ pub trait ReadOnly {}
 )]
 pub trait Copies: Bound + Capture<Bound = Self> {}
 
+impl Copies for () {}
+impl Copies for Looping {}
 impl<T: Element> Copies for ByValue<T> {}
 impl<H: Copies, T: Copies> Copies for (H, T) {}
 
@@ -145,9 +147,6 @@ macro_rules! ends {
             type Bound = Self;
         }
 
-        impl ReadOnly for $end {}
-        impl Copies for $end {}
-
         impl<B, const D: usize> Bind<B, D> for $end {
             #[inline]
             fn bind(self, _: &B, _: Option<&Domain<D>>) -> Result<Self> {
@@ -169,6 +168,9 @@ macro_rules! ends {
     )*};
 }
 ends!((): false, Looping: true);
+
+impl ReadOnly for () {}
+impl ReadOnly for Looping {}
 
 impl<H: Capture, T: Capture> Capture for (H, T) {
     type Bound = (H::Bound, T::Bound);

@@ -7,8 +7,8 @@ use crate::{Error, Options, Result};
 
 /// Peak bytes for each fine cell, measured on triangles and on tetrahedra and rounded down.
 const SOLVE_BYTES: [f64; 2] = [125.0, 85.0];
-/// What the gathered grid and its file add to that, on rank 0.
-const GATHER_BYTES: [f64; 2] = [95.0, 150.0];
+/// The least that gathering the whole mesh takes on rank 0. By then most of the solve's memory has been freed.
+const GATHER_BYTES: f64 = 80.0;
 
 /// Checks that a rank can index the refinement of `coarse_cells` cells.
 pub(super) fn check_indices<const N: usize>(coarse_cells: usize, refine: u32) -> Result<()> {
@@ -23,8 +23,8 @@ pub(super) fn check_memory<const N: usize>(
     options: &Options,
 ) -> Result<()> {
     let share = comm.node().size as f64 / comm.size() as f64;
-    let gathered = if options.gather { GATHER_BYTES[N - 3] } else { 0.0 };
-    let per_cell = SOLVE_BYTES[N - 3] * share + gathered;
+    let gathered = if options.gather { GATHER_BYTES } else { 0.0 };
+    let per_cell = (SOLVE_BYTES[N - 3] * share).max(gathered);
     let needed = per_cell * refined::<N>(coarse_cells, options.refine);
 
     let wanted = RefreshKind::nothing().with_memory(MemoryRefreshKind::everything());
